@@ -1,0 +1,26 @@
+"""The cache folder, and writing a file so that an interruption leaves no half of it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder(purpose: str) -> Path:
+    """The folder for one kind of cached file, under `HWGEN_CACHE` or the user's cache."""
+    folder = Path(os.environ.get("HWGEN_CACHE") or platformdirs.user_cache_dir("hwgen")) / purpose
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".hwgen-") as scratch:
+        draft = Path(scratch) / path.name
+        yield draft
+        draft.replace(path)
