@@ -1,0 +1,24 @@
+"""One split of a data set, as every reader returns it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Shape = tuple[int, int, int]
+SplitName = Literal["train", "test"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Labelled images, N x height x width x channels.
+
+    Near copies, such as the frames of one GTSRB track, share a number in `groups`, so that a
+    validation split can keep them together. `class_names` is None where classes are only numbers.
+    """
+
+    images: NDArray[np.uint8]
+    labels: NDArray[np.int64]
+    groups: NDArray[np.int64]
+    class_names: tuple[str, ...] | None
