@@ -1,11 +1,17 @@
-"""Loading one split of a data set."""
+"""Loading one split of whichever data set a path holds."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
+from hwgen.data.checks import listing, reading
+from hwgen.data.discovery import find_sources
+from hwgen.data.split import Request, Shape, Split, SplitName
+from hwgen.errors import HwgenError
 
-from hwgen.data.split import Shape, Split, SplitName
+_VALID = (
+    "an .npz file, or a folder with idx files, with a folder of pictures for each class, "
+    "or with GTSRB's unpacked archives"
+)
 
 
 def load_split(
@@ -16,10 +22,22 @@ def load_split(
     limit: int | None = None,
     class_names: Sequence[str] | None = None,
 ) -> Split:
-    """Read the first `limit` images of one split of an .npz file."""
-    path = Path(path)
-    with np.load(next(path.glob("*.npz")) if path.is_dir() else path) as archive:
-        images = archive[f"x_{split}"][:limit].reshape(-1, *shape)
-        labels = archive[f"y_{split}"][:limit].astype(np.int64)
-        groups = archive.get(f"group_{split}", np.arange(len(labels)))[:limit].astype(np.int64)
-    return Split(images, labels, groups, None)
+    """Read the first `limit` images of one split, fitted to `shape`.
+
+    `class_names` are the network's. When given, the labels index them and the result carries them.
+    """
+    if split not in ("train", "test"):
+        raise HwgenError(f"there is no split {split!r}; choose train or test")
+    if limit is not None and limit < 1:
+        raise HwgenError(f"the limit is {limit} images; it must be at least 1")
+    root = Path(path).expanduser()
+    with reading(root, _VALID):
+        root.stat()
+    sources = find_sources(root)
+    if not sources:
+        raise HwgenError(f"{root} holds no data set; expected {_VALID}")
+    if len(sources) > 1:
+        places = listing(sorted(source.path for source in sources))
+        raise HwgenError(f"{root} holds several data sets: {places}; pass a path that has only one")
+    names = tuple(class_names) if class_names else None
+    return sources[0].read(Request(split, shape, limit, names))

@@ -1,0 +1,162 @@
+"""Fitting pictures and arrays to a network's input shape."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageOps
+
+from hwgen.data.checks import check_size, dimensions, reading
+from hwgen.data.split import Shape
+from hwgen.errors import HwgenError
+
+Box = tuple[int, int, int, int]
+
+_FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP")
+# HEIC and AVIF count, so that a phone's photos are refused rather than silently left out.
+PICTURE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jfif", ".ppm", ".pgm", ".pbm", ".pnm"),
+    *(".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"),
+)
+
+
+def read_picture(path: str | Path, shape: Shape, *, box: Box | None = None) -> NDArray[np.uint8]:
+    """Read a picture as bytes of `shape`, cropped first to `box` (x1, y1, x2, y2, inclusive)."""
+    path = Path(path).expanduser()
+    with (
+        reading(path, "an intact PNG, JPEG, PPM, BMP, GIF, TIFF or WebP picture"),
+        # Pillow warns at half its pixel limit, which an ordinary phone's photo can pass.
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        Image.open(path, formats=_FORMATS) as picture,
+    ):
+        ImageOps.exif_transpose(picture, in_place=True)
+        return _fit_picture(_crop(picture, box) if box else picture, shape)
+
+
+def fit_images(array: ArrayLike, shape: Shape) -> NDArray[np.uint8]:
+    """Turn one image or a batch into bytes, N x height x width x channels.
+
+    Channels may come first or last, and floats may span 0..1 or 0..255. An array that already
+    fits is not copied.
+    """
+    try:
+        pixels = np.asarray(array)
+    except ValueError:
+        raise HwgenError("the images differ in size; pass one size at a time") from None
+    return fit_batch(_as_batch(to_bytes(pixels), shape), shape)
+
+
+def fit_batch(batch: NDArray[np.uint8], shape: Shape) -> NDArray[np.uint8]:
+    """Fit bytes whose first axis is known to count images."""
+    batch = _channels_last(batch, shape)
+    if batch.shape[1:] == shape:
+        return np.ascontiguousarray(batch)
+    fitted = empty_batch(len(batch), shape)
+    for index, image in enumerate(batch):
+        picture = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
+        fitted[index] = _fit_picture(picture, shape)
+    return fitted
+
+
+def empty_batch(count: int, shape: Shape) -> NDArray[np.uint8]:
+    check_size((count, *shape))
+    return np.empty((count, *shape), np.uint8)
+
+
+def to_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """Scale pixels to 0..255. The whole array decides the scale, so dark images stay dark."""
+    if pixels.dtype.kind not in "buif":
+        raise HwgenError(f"pixels are of type {pixels.dtype}; pass an array of bytes or floats")
+    if pixels.dtype == np.uint8 or not pixels.size:
+        return pixels.astype(np.uint8, copy=False)
+    low, high = float(pixels.min()), float(pixels.max())
+    # Float arithmetic on an image leaves it a rounding error outside its range.
+    unit = pixels.dtype.kind in "bf" and high <= 1.001
+    if not (low >= -0.001 and high <= 255.001):
+        raise HwgenError(
+            f"pixels span {low:g}..{high:g}; pass 0..255, or floats in 0..1, with no mean "
+            "subtracted"
+        )
+    if not unit and high < 4 and (pixels % 1).any():
+        raise HwgenError(
+            f"pixels span {low:g}..{high:g}, too bright for 0..1 and all but black for 0..255; "
+            "clip them to 0..1 or pass bytes"
+        )
+    scaled: NDArray[np.float32] = np.multiply(pixels, 255 if unit else 1, dtype=np.float32)
+    return np.rint(scaled, out=scaled).astype(np.uint8)
+
+
+def _as_batch(pixels: NDArray[np.uint8], shape: Shape) -> NDArray[np.uint8]:
+    """Add a batch axis to what is one image."""
+    height, width, channels = shape
+    if pixels.ndim == 1:
+        return pixels[None]
+    if pixels.ndim == 2:
+        flat = pixels.shape != (height, width) and pixels.shape[1] == height * width * channels
+        return pixels if flat else pixels[None]
+    if pixels.ndim != 3 or (*pixels.shape[1:], 1) == shape:
+        return pixels
+    if pixels.shape[2] in (1, 3, 4) or (len(pixels) == 3 and channels == 3):
+        return pixels[None]
+    if len(pixels) == 3:
+        raise HwgenError(
+            f"an array of {dimensions(pixels.shape)} may be three grey images or one in colour; "
+            "pass 3 x H x W x 1 or 1 x 3 x H x W"
+        )
+    return pixels
+
+
+def _channels_last(batch: NDArray[np.uint8], shape: Shape) -> NDArray[np.uint8]:
+    height, width, channels = shape
+    if batch.ndim == 2 and batch.shape[1] == height * width * channels:
+        if channels == 1:
+            return batch.reshape(-1, *shape)
+        raise HwgenError(
+            f"flat rows of {batch.shape[1]} values may hold colours by pixel or by plane; "
+            "reshape them to N x H x W x 3 or N x 3 x H x W"
+        )
+    views = []
+    if batch.ndim == 3:
+        views = [batch[..., None]]
+    elif batch.ndim == 4:
+        views = [batch, batch.transpose(0, 2, 3, 1)]
+    views = [view for view in views if view.shape[3] in (1, 3, 4) and all(view.shape[1:])]
+    views = [view for view in views if view.shape[1:] == shape][:1] or views
+    if not views:
+        raise HwgenError(
+            f"an array of {dimensions(batch.shape)} holds no images; pass N x H x W, "
+            "N x H x W x C or N x C x H x W, with 1, 3 or 4 channels"
+        )
+    if len(views) > 1:
+        raise HwgenError(
+            f"an array of {dimensions(batch.shape)} may have its channels first or last; "
+            f"pass N x {dimensions(shape)}"
+        )
+    return views[0]
+
+
+def _crop(picture: Image.Image, box: Box) -> Image.Image:
+    x1, y1, x2, y2 = box
+    width, height = picture.size
+    if not (x1 < x2 <= width and y1 < y2 <= height):
+        raise HwgenError(
+            f"the box ({x1}, {y1}) to ({x2}, {y2}) must run from top left to bottom right "
+            f"inside the picture, which is {width} wide and {height} high"
+        )
+    return picture.crop((x1, y1, min(x2 + 1, width), min(y2 + 1, height)))
+
+
+def _fit_picture(picture: Image.Image, shape: Shape) -> NDArray[np.uint8]:
+    height, width, channels = shape
+    # Pillow's own conversion clips deep grey pixels at 255 instead of scaling them.
+    if picture.mode.startswith("I"):
+        picture = Image.fromarray(to_bytes(np.rint(np.asarray(picture) / 257)))
+    elif picture.mode == "F":
+        picture = Image.fromarray(to_bytes(np.asarray(picture)))
+    if picture.has_transparency_data:
+        paper = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
+    picture = picture.convert("L" if channels == 1 else "RGB")
+    return np.array(picture.resize((width, height), Image.Resampling.BILINEAR)).reshape(shape)
