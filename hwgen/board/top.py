@@ -16,7 +16,7 @@ RESET_CYCLES = 16
 class BoardTop(Elaboratable):
     """Connects the Verilog module `core` to the board's serial port, on the PLL's clock.
 
-    Reset lasts until the PLL has been locked for `RESET_CYCLES`, and returns if it loses lock.
+    Reset lasts until the PLL has been locked for `RESET_CYCLES`.
     The LEDs show the last class in binary. `UartBridge` gives the latency and what a stall does.
     """
 
