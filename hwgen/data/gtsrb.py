@@ -116,7 +116,9 @@ def _rows(table: Path) -> Iterator[tuple[int, list[str]]]:
             if set(wanted) <= set(header):
                 break
     else:
-        raise HwgenError(f"has no header; expected CSV in UTF-8 with {listing(_COLUMNS)}")
+        raise HwgenError(
+            f"no line has all the headings {listing(_COLUMNS)}; save it as UTF-8 CSV with them"
+        )
     places = [header.index(column) for column in wanted]
     for row in reader:
         cells = [row[place].strip() if place < len(row) else "" for place in places]
