@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from hwgen.errors import HwgenError
+
 
 def cache_folder(purpose: str) -> Path:
     """The folder for one kind of cached file, under `HWGEN_CACHE` or the user's cache."""
@@ -24,3 +26,12 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = Path(scratch) / path.name
         yield draft
         draft.replace(path)
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, and not after a long run, if `replacing(path)` cannot succeed."""
+    if path.is_dir():
+        raise HwgenError(f"{path} is a folder; name a file to write")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise HwgenError(f"cannot write {path}: {folder} is not a writable folder")

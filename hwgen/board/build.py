@@ -3,14 +3,8 @@
 import json
 import pkgutil
 import re
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from tqdm import tqdm
 
 from hwgen.board.bridge import beat_layout
 from hwgen.board.catalog import Board
@@ -18,6 +12,7 @@ from hwgen.board.pll import plan_pll
 from hwgen.board.top import BoardTop
 from hwgen.board.uart import check_baud
 from hwgen.errors import HwgenError
+from hwgen.progress import step
 from hwgen.yowasp import run_tool
 
 # The options that trade area, clock and build time.
@@ -62,9 +57,9 @@ def build_bitstream(
         (folder / name).unlink(missing_ok=True)
 
     built_mhz = _write_sources(verilog, top, input_bytes, board, folder, clock_mhz)
-    with _progress("synthesising (1/3)"):
+    with step("synthesising (1/3)"):
         run_tool("yosys", ["-q", "-l", "yosys.log", "synth.ys"], folder)
-    with _progress("placing and routing (2/3)"):
+    with step("placing and routing (2/3)"):
         _place_and_route(board, folder, seed)
 
     report = json.loads((folder / "report.json").read_text())
@@ -75,7 +70,7 @@ def build_bitstream(
             f"--clock-mhz (the critical path is in {folder / 'nextpnr.log'})"
         )
 
-    with _progress("packing (3/3)"):
+    with step("packing (3/3)"):
         run_tool("ecppack", [*ECPPACK_OPTIONS, "routed.config", "bitstream.part"], folder)
     (folder / "bitstream.part").replace(bitstream)
     used = {site: count["used"] for site, count in report["utilization"].items()}
@@ -150,23 +145,3 @@ def _fmax_mhz(clocks: dict[str, dict[str, float]], clock_mhz: float) -> float:
     if not limits:
         raise HwgenError(f"nextpnr timed no clock of {clock_mhz:g} MHz, so timing is unchecked")
     return min(limits)
-
-
-@contextmanager
-def _progress(step: str) -> Iterator[None]:
-    """Show `step` and its elapsed time on standard error."""
-    done = threading.Event()
-    with tqdm(desc=step, bar_format="{desc} {elapsed}") as line:
-
-        def tick() -> None:
-            # A log file would keep every redraw.
-            while not done.wait(1 if sys.stderr.isatty() else 60):
-                line.refresh()
-
-        ticker = threading.Thread(target=tick, daemon=True)
-        ticker.start()
-        try:
-            yield
-        finally:
-            done.set()
-            ticker.join()

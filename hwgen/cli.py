@@ -1,0 +1,139 @@
+"""The command line: its options, and how results and errors are shown."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from hwgen import options
+from hwgen.errors import HwgenError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        usage = " ".join(self.format_usage().split())
+        self.exit(2, f"hwgen: error: {message}; {usage}\n")
+
+    def parse_known_args(self, *args, **kwargs):  # type: ignore[no-untyped-def]
+        """Let the subcommand refuse an unknown option, so that the message lists its own."""
+        known, unknown = super().parse_known_args(*args, **kwargs)
+        if unknown:
+            self.error(f"unknown arguments {' '.join(unknown)}")
+        return known, unknown
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="hwgen", description="Compile a CNN into a spiking-network FPGA design.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == "train":
+            sub.add_argument(
+                "source",
+                metavar="TOPOLOGY|RECIPE",
+                help="such as 28x28x1-16c4s2-10, or a TOML file",
+            )
+        else:
+            sub.add_argument(
+                "net", metavar="NET", help="a bundled name, such as lenet3d, or a network file"
+            )
+        add = sub.add_argument
+        add(
+            "--coding",
+            choices=options.CODINGS,
+            help=f"default: {options.DEFAULT_CODING}, or the file's own",
+        )
+        add("--select", type=int, metavar="N", help="the factor on the first layer's thresholds")
+        add("--delta", type=int, metavar="N", help="the lead in spikes that decides")
+        add("--max-ticks", type=int, metavar="N", help="the tick limit")
+        add(
+            "--seed",
+            type=int,
+            metavar="N",
+            help="of training" if name == "train" else "of the spike generator",
+        )
+        add("--json", action="store_true", help="print one JSON object")
+        if name in ("train", "eval", "sim"):
+            add(
+                "--data",
+                type=Path,
+                help="default: the network's own, under HWGEN_DATA or downloaded",
+            )
+        if name in ("eval", "sim"):
+            add("--limit", type=_count, metavar="N", help="take the first N test images")
+        if name in ("rtl", "sim", "build"):
+            add(
+                "--arch",
+                choices=options.ARCHITECTURES,
+                default=options.DEFAULT_ARCHITECTURE,
+                help="default: %(default)s",
+            )
+            add(
+                "--board",
+                default=options.DEFAULT_BOARD,
+                help="default: %(default)s; none lifts the size limit",
+            )
+            add(
+                "--input-bytes",
+                type=int,
+                choices=options.INPUT_BYTES,
+                help="codes in a beat; default: planned",
+            )
+        if name in ("rtl", "build"):
+            add("-o", "--output", type=Path, metavar="DIR", help="default: build/NET-CODING")
+        return sub
+
+    add = command("train", "train a CNN, convert it, and tune it as a spiking network").add_argument
+    add(
+        "-o", "--output", type=Path, metavar="FILE", required=True, help="the network file to write"
+    )
+    add("--epochs", type=int, metavar="N", help="of float training")
+    add("--tune-epochs", type=int, metavar="N", help="of spiking tuning; 0 gives plain conversion")
+    command("eval", "score a network in the golden model")
+    add = command("run", "classify pictures in the golden model").add_argument
+    add("files", type=Path, nargs="+", metavar="FILE")
+    command("rtl", "write the Verilog, a manifest, a data sheet and a testbench")
+    add = command("sim", "run the Verilog in Verilator, against the golden model").add_argument
+    add(
+        "--vcd",
+        type=Path,
+        metavar="FILE",
+        help="save a waveform of the first mismatch, else of the first image",
+    )
+    add = command("build", "make a bitstream; fails if timing is not met").add_argument
+    add(
+        "--clock-mhz",
+        type=float,
+        default=options.DEFAULT_CLOCK_MHZ,
+        metavar="F",
+        help="default: %(default)g",
+    )
+    add("--placer-seed", type=_count, default=1, metavar="N", help="default: %(default)s")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        from hwgen.commands import COMMANDS
+
+        report = COMMANDS[args.command](args)
+        print(json.dumps(report.values) if args.json else report.text)
+        if report.failure:
+            raise HwgenError(report.failure)
+    except (HwgenError, OSError) as error:
+        print(f"hwgen: error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("hwgen: interrupted", file=sys.stderr)
+        return 130
+    return 0

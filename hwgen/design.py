@@ -1,0 +1,66 @@
+"""A design: a network with a plan."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hwgen.board.catalog import Board
+from hwgen.geometry import Shape
+from hwgen.network import Network
+from hwgen.plan import Plan, Stage
+from hwgen.raster import Raster, ceil_div
+
+if TYPE_CHECKING:
+    from hwgen.gateware.top import SpikingCore
+
+# More than the pipeline, FIFOs and pauses of any one stage.
+_STAGE_OVERHEAD_CYCLES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    network: Network
+    plan: Plan
+    board: Board | None = None
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return self.plan.stages(self.network)
+
+    @property
+    def top(self) -> str:
+        """The top module's name, which starts every other module's. Any name becomes legal."""
+        words = re.findall("[a-z0-9]+", self.network.name[:64].lower())
+        return "_".join(["hwgen", *words, self.network.coding.name])
+
+    @property
+    def input_beats(self) -> int:
+        return ceil_div(self.network.input_shape.size, self.plan.input_bytes)
+
+    @property
+    def taps(self) -> dict[str, Raster]:
+        """How each layer's spikes pass its tap. The output's pass `lanes` at a time."""
+        output = self.stages[-1]
+        classes = Raster(Shape(1, output.output.shape.channels, 1), output.lanes)
+        rasters = [*(stage.source for stage in self.stages), classes]
+        return dict(zip(self.network.layer_names, rasters, strict=True))
+
+    @property
+    def cycle_limit(self) -> int:
+        """A bound on the latency of any image that arrives without gaps."""
+        tick = sum(stage.worst_tick_cycles + _STAGE_OVERHEAD_CYCLES for stage in self.stages)
+        tick += self.stages[0].source.beats
+        return self.input_beats + (self.network.max_ticks + 1) * tick
+
+    def core(self) -> "SpikingCore":
+        """A new Amaranth component, with the interfaces `s_axis` and `m_axis`."""
+        from hwgen.gateware.top import SpikingCore
+
+        return SpikingCore(self.network, self.plan)
+
+    @cached_property
+    def verilog(self) -> str:
+        from hwgen.verilog import to_verilog
+
+        return to_verilog(self.core(), self.top)

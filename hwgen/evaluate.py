@@ -1,0 +1,112 @@
+"""Runs many images through the golden model, and sums up accuracy and activity."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwgen import golden
+from hwgen.errors import HwgenError
+from hwgen.geometry import Span
+from hwgen.layers import Conv
+from hwgen.network import Network, Result
+
+T = TypeVar("T")
+
+_BATCH_NEURONS = 2**22
+_BATCH_IMAGES = 256
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each image's result, and the spikes of each neuron (the inputs first) over all images."""
+
+    results: list[Result]
+    spike_counts: list[NDArray[np.int64]]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Accuracy in percent; the other figures are means for one image."""
+
+    images: int
+    accuracy: float
+    ticks: float
+    spikes: float
+    spikes_by_layer: dict[str, float]
+    synaptic_ops: float
+
+
+def in_batches(network: Network, images: int, work: Callable[[slice], T]) -> Iterator[T]:
+    """Call `work` on every core, with slices small enough that memory stays bounded."""
+    cores = os.cpu_count() or 1
+    neurons = sum(shape.size for shape in network.shapes)
+    size = max(1, min(_BATCH_IMAGES, _BATCH_NEURONS // neurons, -(-images // cores)))
+    with ThreadPoolExecutor(cores) as pool:
+        yield from pool.map(work, (slice(at, at + size) for at in range(0, images, size)))
+
+
+def classify(network: Network, codes: NDArray[np.int8]) -> Outcome:
+    """Run the golden model on input codes, indexed by image, row, column and channel."""
+    if codes.dtype != np.int8 or codes.shape[1:] != network.input_shape:
+        raise HwgenError(
+            f"codes must be int8, of images x {network.input_shape}; "
+            f"these are {codes.dtype}, of {'x'.join(map(str, codes.shape))}"
+        )
+
+    def nothing() -> list[NDArray[np.int64]]:
+        return [np.zeros(shape, np.int64) for shape in network.shapes]
+
+    def one_batch(batch: slice) -> Outcome:
+        decided: dict[int, Result] = {}
+        counts = nothing()
+        for tick in golden.run(network, codes[batch]):
+            decided |= tick.decided
+            for count, spikes in zip(counts, tick.spikes, strict=True):
+                count += np.abs(spikes).sum(axis=-1, dtype=np.int16)
+        return Outcome([decided[image] for image in sorted(decided)], counts)
+
+    whole = Outcome([], nothing())
+    for part in in_batches(network, len(codes), one_batch):
+        whole.results.extend(part.results)
+        for total, count in zip(whole.spike_counts, part.spike_counts, strict=True):
+            total += count
+    return whole
+
+
+def score(
+    network: Network, outcome: Outcome, labels: Sequence[int] | NDArray[np.int64]
+) -> Evaluation:
+    images = len(outcome.results)
+    by_layer = [float(count.sum()) / images for count in outcome.spike_counts]
+    operations = 0
+    for layer, count in zip(network.layers, outcome.spike_counts, strict=False):
+        if isinstance(layer, Conv):
+            rows = _coverage(layer.window.rows, count.shape[0])
+            columns = _coverage(layer.window.columns, count.shape[1])
+            operations += int(rows @ count.sum(axis=2) @ columns) * layer.channels
+    return Evaluation(
+        images=images,
+        accuracy=100 * float(np.mean(np.equal([r.label for r in outcome.results], labels))),
+        ticks=float(np.mean([result.ticks for result in outcome.results])),
+        spikes=sum(by_layer),
+        spikes_by_layer=dict(zip(network.layer_names, by_layer, strict=True)),
+        synaptic_ops=operations / images,
+    )
+
+
+def evaluate(network: Network, codes: NDArray[np.int8], labels: NDArray[np.int64]) -> Evaluation:
+    return score(network, classify(network, codes), labels)
+
+
+def _coverage(span: Span, length: int) -> NDArray[np.int64]:
+    """For each input along one axis, the number of windows that hold it."""
+    behind = np.array([[span.last_input(n)] for n in range(span.positions(length))]) - np.arange(
+        length
+    )
+    windows: NDArray[np.int64] = ((behind >= 0) & (behind < span.kernel)).sum(axis=0)
+    return windows

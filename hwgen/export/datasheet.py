@@ -1,0 +1,71 @@
+"""The manifest, for people."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_MEANINGS = {
+    "label": "the class",
+    "ticks": "ticks until the decision",
+    "by_delta": "1 if `delta` decided, 0 if the tick limit did",
+    "malformed": "1 if the frame's length or `tkeep` was wrong; the other fields then mean nothing",
+}
+
+
+def datasheet(facts: dict[str, Any]) -> str:
+    image, coding = facts["input"], facts["coding"]
+    size = "x".join(map(str, image["shape"].values()))
+    if contrast := image["contrast"]:
+        codes = (
+            f"normalises its local contrast (sigma {contrast['sigma']}, {contrast['deviations']} "
+            "deviations) to codes of -127 to 127"
+        )
+    else:
+        codes = "scales its values to codes of 0 to 127"
+    ports = [(f"`{name}`", *port.values()) for name, port in facts["ports"].items()]
+    fields = [(f"`{name}`", *at.values(), _MEANINGS[name]) for name, at in facts["result"].items()]
+    columns = "name", "output", "engine", "positions", "lanes", "groups"
+    layers = [[layer.get(column, "") for column in columns] for layer in facts["layers"]]
+    classes = [(label, _text(name)) for label, name in enumerate(facts["class_names"])]
+    return f"""# {facts["top"]}
+
+The network {_text(facts["network"])} in the coding {coding["name"]}, with select {facts["select"]}, \
+delta {facts["delta"]}, at most {facts["max_ticks"]} ticks and seed {coding["seed"]}.
+
+## Ports
+All are sampled on the rising edge of `clk`. `rst` is synchronous and active high.
+
+{_table(("port", "direction", "bits"), ports)}
+
+## Input
+The host resizes a picture to {size} and {codes}; `Network.encode` does both.
+A code is one byte, in row, column, channel order, lowest byte first. An image is {image["beats"]} \
+beats of {image["bytes_per_beat"]} bytes, and `tlast` marks its last one. `tkeep` marks the bytes that hold codes.
+
+## Result
+One beat for each frame, in order.
+
+{_table(("field", "lowest bit", "bits", "meaning"), fields)}
+
+Latency depends on the image; `hwgen sim` measures it. An idle core that gets an image without gaps
+answers within {facts["latency_cycles_bound"]:,} cycles, a bound that follows from the plan.
+
+## Layers
+{_table(columns, layers)}
+
+## Testbench
+    iverilog -o testbench.vvp testbench.v {facts["verilog"]} && vvp testbench.vvp
+
+## Classes
+{_table(("label", "name"), classes)}
+"""
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def _text(name: str) -> str:
+    """A user's words, escaped so that Markdown shows them as they are."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(name.split()))

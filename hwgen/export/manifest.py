@@ -1,0 +1,51 @@
+"""All that a script needs to know to use a generated core."""
+
+import hashlib
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from hwgen.design import Design
+from hwgen.ports import RESULT_FIELDS, field_offsets, port_table
+
+
+def manifest(design: Design, verilog_name: str) -> dict[str, Any]:
+    network = design.network
+    return {
+        "hwgen": version("hwgen"),
+        "top": design.top,
+        "verilog": verilog_name,
+        "verilog_sha256": hashlib.sha256(design.verilog.encode()).hexdigest(),
+        "network": network.name,
+        "coding": asdict(network.coding),
+        "select": network.select,
+        "delta": network.delta,
+        "max_ticks": network.max_ticks,
+        "board": design.board.name if design.board else "none",
+        "ports": {
+            name: {"direction": direction, "width": width}
+            for name, (direction, width) in port_table(design.plan.input_bytes).items()
+        },
+        "input": {
+            "shape": network.input_shape._asdict(),
+            "contrast": network.contrast and asdict(network.contrast),
+            "bytes_per_beat": design.plan.input_bytes,
+            "beats": design.input_beats,
+            "pixels_per_cycle": design.plan.pixels,
+        },
+        "result": {
+            name: {"offset": offset, "width": RESULT_FIELDS[name]}
+            for name, offset in field_offsets().items()
+        },
+        "latency_cycles_bound": design.cycle_limit,
+        "layers": [
+            {
+                "name": stage.layer.name,
+                "output": str(stage.output.shape),
+                "engine": type(stage.engine).__name__.lower(),
+                **asdict(stage.engine),
+            }
+            for stage in design.stages
+        ],
+        "class_names": network.class_names,
+    }

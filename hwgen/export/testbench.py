@@ -1,0 +1,73 @@
+"""A self-checking Verilog testbench and its vectors, which need no Python."""
+
+import numpy as np
+
+from hwgen.design import Design
+from hwgen.evaluate import classify
+from hwgen.ports import frames, pack_result, port_table
+from hwgen.verify.stimulus import patterns
+
+_IMAGES = 3
+
+
+def testbench_files(design: Design) -> dict[str, str]:
+    codes = patterns(design.network, _IMAGES)
+    beats, last_keep = frames(codes, design.plan.input_bytes)
+    results = classify(design.network, codes).results
+    highest_first = np.flip(beats, axis=2).reshape(-1, design.plan.input_bytes)
+    return {
+        "testbench.v": _testbench(design, last_keep),
+        "input.hex": "".join(f"{beat.tobytes().hex()}\n" for beat in highest_first),
+        "expected.hex": "".join(f"{pack_result(result):08x}\n" for result in results),
+    }
+
+
+def _testbench(design: Design, last_keep: int) -> str:
+    input_bytes = design.plan.input_bytes
+    ports = port_table(input_bytes)
+    wires = "\n".join(f"  wire [{width - 1}:0] {name};" for name, (_, width) in ports.items())
+    connections = ",\n".join(f"    .{name}({name})" for name in ports)
+    return f"""`timescale 1ns / 1ps
+// Sends the images of input.hex, and compares the results with expected.hex, the golden model's.
+module {design.top}_testbench;
+  localparam IMAGES = {_IMAGES}, BEATS = {design.input_beats};
+  localparam [63:0] CYCLE_LIMIT = 64'd{_IMAGES * design.cycle_limit};
+
+{wires}
+  {design.top} core(
+{connections}
+  );
+
+  reg [{8 * input_bytes - 1}:0] beats [0:IMAGES * BEATS - 1];
+  reg [{ports["m_axis_tdata"][1] - 1}:0] expected [0:IMAGES - 1];
+  initial $readmemh("input.hex", beats);
+  initial $readmemh("expected.hex", expected);
+
+  reg clock = 0;
+  reg [63:0] cycle = 0;
+  integer sent = 0, received = 0;
+  always #5 clock = !clock;
+  assign clk = clock;
+  assign rst = cycle < 2;
+  assign s_axis_tvalid = !rst && sent < IMAGES * BEATS;
+  assign s_axis_tdata = s_axis_tvalid ? beats[sent] : 0;
+  assign s_axis_tlast = sent % BEATS == BEATS - 1;
+  assign s_axis_tkeep = s_axis_tlast ? {input_bytes}'h{last_keep:x} : {{{input_bytes}{{1'b1}}}};
+  assign m_axis_tready = 1;
+
+  always @(posedge clk) begin
+    cycle <= cycle + 1;
+    if (s_axis_tvalid && s_axis_tready) sent <= sent + 1;
+    if (!rst && m_axis_tvalid) begin
+      if (m_axis_tdata !== expected[received])
+        $fatal(1, "FAIL: image %0d gave %h, not %h", received, m_axis_tdata, expected[received]);
+      received <= received + 1;
+    end
+    if (received == IMAGES) begin
+      $display("PASS: %0d images in %0d cycles", IMAGES, cycle);
+      $finish;
+    end
+    if (cycle > CYCLE_LIMIT) $fatal(1, "FAIL: no result for image %0d", received);
+  end
+endmodule
+"""

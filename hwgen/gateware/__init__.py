@@ -1,0 +1,1 @@
+"""The hardware, in Amaranth. Nothing here names a vendor primitive."""

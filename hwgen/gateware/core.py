@@ -1,0 +1,82 @@
+"""The neural core: all synapses of a layer at once."""
+
+import math
+
+import numpy as np
+from amaranth import Cat, Module, Value
+from amaranth.lib import data
+from numpy.typing import NDArray
+
+from hwgen.gateware.adders import Term, add_up
+from hwgen.gateware.logic import delay, delay_valid, lookup, parts, register, span
+from hwgen.gateware.streams import Block, pipe
+
+_TABLE_INPUTS = 4
+
+
+def sum_ranges(weights: NDArray[np.int8], signed: bool) -> tuple[list[int], list[int]]:
+    """The least and the greatest sum of each channel, for weights by channel and synapse."""
+    wide = weights.astype(np.int64)
+    if signed:
+        return (-abs(wide).sum(axis=1)).tolist(), abs(wide).sum(axis=1).tolist()
+    return wide.clip(max=0).sum(axis=1).tolist(), wide.clip(min=0).sum(axis=1).tolist()
+
+
+class NeuralCore(Block):
+    """Gives each channel's weighted sum for each of `positions` windows, a beat a cycle.
+
+    A sum is given as its excess over `offsets[channel]`, the least that it can be, which keeps
+    every adder unsigned. The latency is a cycle of tables and then the deepest adder tree.
+    """
+
+    def __init__(self, weights: NDArray[np.int8], signed: bool, positions: int) -> None:
+        channels, synapses = weights.shape
+        self._spike_bits = 2 if signed else 1
+        self.offsets, highs = sum_ranges(weights, signed)
+        excess = span([0, *(high - low for low, high in zip(self.offsets, highs, strict=True))])
+        window_bits = synapses * self._spike_bits
+        super().__init__(
+            pipe(positions * window_bits), pipe(data.ArrayLayout(excess, positions * channels)), 0
+        )
+
+        # The trees are built here because their depth sets the size of the FIFO that follows.
+        self._logic = m = Module()
+        sums = []
+        for position, window in enumerate(parts(self.i.payload, window_bits)):
+            spikes = parts(window, self._spike_bits)
+            for channel, row in enumerate(weights.tolist()):
+                m.submodules[f"position{position}_channel{channel}"] = tree = Module()
+                sums.append(add_up(tree, self._tables(tree, spikes, row)))
+        depth = max(latency for _, latency in sums)
+        self.latency = 1 + depth
+        for port, (total, latency) in zip(self.o.payload, sums, strict=True):
+            m.d.comb += port.eq(delay(m, total, depth - latency))
+        m.d.comb += [
+            self.o.valid.eq(delay_valid(m, self.i.valid, self.latency)),
+            self.i.room.eq(self.o.room),
+        ]
+
+    def elaborate(self, platform: object) -> Module:
+        return self._logic
+
+    def _tables(self, m: Module, spikes: list[Value], weights: list[int]) -> list[Term]:
+        """One table for each LUT's worth of spikes. A zero weight costs nothing.
+
+        Synapses of equal strength share a table, which then only counts: their common factor
+        comes out of it, and `add_up` applies that once for all such tables.
+        """
+        synapses = sorted((n for n, w in enumerate(weights) if w), key=lambda n: abs(weights[n]))
+        together = _TABLE_INPUTS // self._spike_bits
+        terms = []
+        for at in range(0, len(synapses), together):
+            chosen = synapses[at : at + together]
+            table = [0]
+            for n in chosen:
+                effects = (0, weights[n], -weights[n], 0)[: 1 << self._spike_bits]
+                table = [entry + effect for effect in effects for entry in table]
+            common, least = math.gcd(*table), min(table)
+            table = [(entry - least) // common for entry in table]
+            value = register(m, lookup(table, Cat(spikes[n] for n in chosen)))
+            shift = (common & -common).bit_length() - 1
+            terms.append(Term(value, 0, max(table), common >> shift, shift))
+        return terms

@@ -1,0 +1,43 @@
+"""Puts one layer together from the blocks that its engine needs."""
+
+from hwgen.gateware.core import NeuralCore
+from hwgen.gateware.neurons import Gather, Neurons
+from hwgen.gateware.npu import Accumulator
+from hwgen.gateware.pool import MaxPooling
+from hwgen.gateware.scanner import Scanner
+from hwgen.gateware.streams import Block, Splitter, buffered
+from hwgen.gateware.window import Windows
+from hwgen.layers import Conv
+from hwgen.network import Network
+from hwgen.plan import Npu, Stage
+
+
+def layer_blocks(stage: Stage, network: Network) -> dict[str, Block]:
+    """From a stream of `stage.source` to a pipe of `stage.output`, or of the output's neurons."""
+    layer, sweep, positions = stage.layer, stage.sweep, stage.engine.positions
+    blocks: dict[str, Block] = {}
+    if not stage.streams:
+        if sweep.narrow != stage.source:
+            blocks["narrow"] = Splitter.between(stage.source, sweep.narrow)
+        blocks["windows"] = Windows(sweep, stage.state_depth)
+    if not isinstance(layer, Conv):
+        return blocks | {"pooling": MaxPooling(stage, network.max_ticks)}
+
+    weights = layer.weights.reshape(layer.channels, -1)
+    synapses: Accumulator | NeuralCore
+    if isinstance(stage.engine, Npu):
+        if blocks:
+            blocks = buffered(blocks, "window_fifo")
+        chunk_bits = stage.groups * stage.slice_bits
+        if chunk_bits != stage.word_bits:
+            blocks["chunks"] = Splitter(stage.word_bits, chunk_bits, range(stage.splits), positions)
+        blocks["scanner"] = Scanner(stage)
+        synapses = Accumulator(stage, weights)
+    else:
+        synapses = NeuralCore(weights, stage.source.signed, positions)
+    limits = network.potential_range(layer)
+    blocks["synapses"] = synapses
+    blocks["neurons"] = Neurons(stage, synapses.output_shape, synapses.offsets, limits)
+    if stage.passes > 1 and layer.clamp:
+        blocks["gather"] = Gather(stage)
+    return blocks

@@ -1,0 +1,110 @@
+"""Integrate-and-fire neurons, and the block that gathers their passes into pixels."""
+
+from collections.abc import Sequence
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data
+
+from hwgen.gateware.logic import Counter, clamp, delay_valid, lookup, parts, register, span
+from hwgen.gateware.state import READ_LATENCY, StateMemory
+from hwgen.gateware.streams import Block, pipe
+from hwgen.layers import Conv
+from hwgen.plan import Stage
+
+
+class Neurons(Block):
+    """Adds a beat of sums to its potentials and fires. Latency 4, a beat a cycle.
+
+    Channel n's sum comes less `offsets[n]`. Potentials stay within `limits`. A layer with no clamp
+    also gives its potentials, for the decision, and takes a cycle more. Reset starts an image.
+    """
+
+    def __init__(
+        self, stage: Stage, sums: data.ArrayLayout, offsets: Sequence[int], limits: tuple[int, int]
+    ) -> None:
+        assert isinstance(stage.layer, Conv)
+        self._stage, self._layer, self._offsets, self._limits = stage, stage.layer, offsets, limits
+        self._potential = span([-1, *limits])
+        if stage.layer.clamp:
+            super().__init__(pipe(sums), pipe(sums.length), READ_LATENCY + 2)
+        else:
+            neuron = data.StructLayout({"potential": self._potential, "spike": 1})
+            super().__init__(
+                pipe(sums), pipe(data.ArrayLayout(neuron, sums.length)), READ_LATENCY + 3
+            )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        stage, layer, (floor, ceiling) = self._stage, self._layer, self._limits
+        width = self._potential.width
+        state = StateMemory(len(self.i.payload) * width, stage.state_depth, 3)
+        m.submodules.potentials = state
+        turn = Counter(m, stage.passes, self.i.valid, "turn")
+        early_turn = register(m, turn.value)
+        late_turn = register(m, early_turn)
+
+        def by_pass(values: Sequence[int], lane: int, spare: int) -> list[int]:
+            """A spare lane gets values with which it never fires and loses every tie."""
+            own = list(values[lane :: stage.lanes])
+            return own + [spare] * (stage.passes - len(own))
+
+        biases = [bias + low for bias, low in zip(layer.bias.tolist(), self._offsets, strict=True)]
+        reach = layer.largest_step
+        for index, (incoming, old) in enumerate(
+            zip(self.i.payload, parts(state.old, width), strict=True)
+        ):
+            m.submodules[f"neuron{index}"] = n = Module()
+            lane = index % stage.lanes
+            bias = lookup(by_pass(biases, lane, 0), early_turn)
+            start = lookup(by_pass(layer.start.tolist(), lane, floor), early_turn)
+            thresholds = by_pass(layer.threshold.tolist(), lane, 1)
+            minus_threshold = register(n, lookup([-value for value in thresholds], late_turn))
+
+            step = register(n, register(n, incoming) + bias, range(-reach - 1, reach + 1))
+            lowest, highest = floor - reach - 1, ceiling + reach
+            total = register(n, old.as_signed() + step, span([lowest, highest]))
+            excess = register(n, total + minus_threshold, span([lowest - max(thresholds), highest]))
+            fires = ~excess[-1]
+            kept = Mux(fires, excess if layer.reset == "subtract" else 0, register(n, total))
+            new = register(n, clamp(kept, floor, ceiling) if layer.clamp else kept, self._potential)
+
+            m.d.comb += state.initial.word_select(index, width).eq(start)
+            m.d.comb += state.new.word_select(index, width).eq(new)
+            if layer.clamp:
+                m.d.comb += self.o.payload[index].eq(fires)
+            else:
+                port = self.o.payload[index]
+                m.d.comb += [port.spike.eq(register(n, fires)), port.potential.eq(new)]
+
+        m.d.comb += [
+            state.visit.eq(self.i.valid),
+            self.o.valid.eq(delay_valid(m, self.i.valid, self.latency)),
+            self.i.room.eq(self.o.room),
+        ]
+        return m
+
+
+class Gather(Block):
+    """Joins the `passes` beats of each position's lanes into whole pixels. Latency 1."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        super().__init__(
+            pipe(stage.engine.positions * stage.lanes), pipe(stage.output.beat_bits), latency=1
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        stage, pixels = self._stage, []
+        turn = Counter(m, stage.passes, self.i.valid, "turn")
+        for spikes in parts(self.i.payload, stage.lanes):
+            pixel = Signal(stage.passes * stage.lanes, reset_less=True)
+            with m.If(self.i.valid):
+                m.d.sync += pixel.eq(Cat(pixel[stage.lanes :], spikes))
+            pixels.append(pixel[: stage.output.shape.channels])
+        m.d.comb += [
+            self.o.payload.eq(Cat(pixels)),
+            self.o.valid.eq(delay_valid(m, turn.wraps, self.latency)),
+            self.i.room.eq(self.o.room),
+        ]
+        return m

@@ -1,0 +1,99 @@
+"""The whole core, from input codes to results."""
+
+from amaranth import Cat, Module, ResetInserter, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hwgen.gateware.decision import RESULT, TerminateDelta
+from hwgen.gateware.framer import Framer, axi_stream
+from hwgen.gateware.gearbox import Gearbox
+from hwgen.gateware.generator import Generator, rate_layout
+from hwgen.gateware.images import ImageStore
+from hwgen.gateware.layer import layer_blocks
+from hwgen.gateware.streams import Block, Chain, Fifo, buffered
+from hwgen.network import INPUT, Network
+from hwgen.plan import Plan, input_raster
+from hwgen.ports import RESTART_TAP, RESULT_BYTES, spike_tap, valid_tap
+
+
+class SpikingCore(wiring.Component):
+    """Gives one result on `m_axis` for each frame on `s_axis`, in order.
+
+    The generator runs tick after tick without waiting for the decision. Taking a result resets
+    the layers, which drops that surplus work and starts the next image. While `m_axis` stalls, two
+    more images load, and then `s_axis` stalls. No path runs from an input to an output.
+    """
+
+    def __init__(self, network: Network, plan: Plan) -> None:
+        self._network, self._plan = network, plan
+        super().__init__(
+            {
+                "s_axis": In(axi_stream(plan.input_bytes, keep=True)),
+                "m_axis": Out(axi_stream(RESULT_BYTES, keep=False)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        network, plan, restart = self._network, self._plan, Signal(name=RESTART_TAP)
+        raster = input_raster(network, plan.pixels)
+        framer = Framer(network.coding, network.input_shape.size, plan.input_bytes)
+        gearbox = Gearbox(plan.input_bytes, rate_layout(network.coding).size, raster)
+        bus_fifo = Fifo(len(framer.o.payload), framer.latency)
+        loader = Chain(buffered({"bus_fifo": bus_fifo, "gearbox": gearbox}))
+        images = ImageStore(len(gearbox.o.payload), raster.beats)
+        malformed, layers = Fifo(1, framer.latency), self._layers(m, images.latency)
+        m.submodules.framer, m.submodules.loader = framer, loader
+        m.submodules.images, m.submodules.malformed = images, malformed
+        m.submodules.layers = ResetInserter(restart)(layers)
+        wiring.connect(m, wiring.flipped(self.s_axis), framer.i)
+        wiring.connect(m, framer.o, loader.i)
+        wiring.connect(m, framer.malformed, malformed.i)
+        wiring.connect(m, loader.o, images.i)
+        wiring.connect(m, images.o, layers.i)
+
+        # A layer that drops the image's last rows can decide before the frame has ended.
+        finished = layers.o.valid & images.loaded & malformed.o.valid
+        taking = finished & ~self.m_axis.tvalid & ~restart
+        result = Signal(RESULT)
+        m.d.comb += [result.eq(layers.o.payload), result.malformed.eq(malformed.o.payload)]
+        m.d.sync += restart.eq(taking)
+        with m.If(~self.m_axis.tvalid):
+            m.d.sync += [self.m_axis.tdata.eq(result), self.m_axis.tvalid.eq(taking)]
+        with m.Elif(self.m_axis.tready):
+            m.d.sync += self.m_axis.tvalid.eq(0)
+        m.d.comb += [
+            images.release.eq(restart),
+            malformed.o.ready.eq(restart),
+            self.m_axis.tlast.eq(1),
+        ]
+        return m
+
+    def _layers(self, m: Module, store_latency: int) -> Chain:
+        network = self._network
+        *hidden, output = self._plan.stages(network)
+        generator = Generator(network.coding, input_raster(network, self._plan.pixels))
+        fifo = Fifo(generator.output_shape, store_latency + generator.latency)
+        chains = {INPUT: Chain({"generator": generator, "fifo": fifo})}
+        for stage in hidden:
+            chains[stage.layer.name] = Chain(buffered(layer_blocks(stage, network)))
+        for name, chain in chains.items():
+            spikes = chain.blocks["fifo"].i
+            _tap(m, name, spikes.valid, spikes.payload)
+
+        blocks = layer_blocks(output, network)
+        neurons = blocks["neurons"]
+        _tap(m, output.layer.name, neurons.o.valid, Cat(n.spike for n in neurons.o.payload))
+        blocks["decision"] = TerminateDelta(
+            neurons.output_shape, output.passes, network.delta, network.max_ticks
+        )
+        chains[output.layer.name] = Chain(blocks)
+        # The suffix keeps a layer's name from being a Verilog keyword, as `input` is.
+        named: dict[str, Block] = {f"{name}_layer": chain for name, chain in chains.items()}
+        return Chain(named)
+
+
+def _tap(m: Module, layer: str, valid: Value, spikes: Value) -> None:
+    """Name a layer's output in the top module, for testbenches. Nothing reads these wires."""
+    m.d.comb += Signal(name=valid_tap(layer)).eq(valid)
+    m.d.comb += Signal(len(spikes), name=spike_tap(layer)).eq(spikes)

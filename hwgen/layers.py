@@ -1,0 +1,84 @@
+"""The layers of a spiking network, with integer parameters."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwgen.errors import HwgenError, check_choice, check_range, concerning
+from hwgen.geometry import Shape, Window
+
+Reset = Literal["subtract", "zero"]
+MAX_POTENTIAL = 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class Conv:
+    """A convolution into integrate-and-fire neurons. A dense layer has one position.
+
+    `weights` is indexed by output channel, row, column and input channel. `bias`, `threshold`
+    and `start` (the starting potential) have one value for each output channel. `clamp` is the
+    floor and the ceiling of the potential; the output layer alone has none.
+    """
+
+    name: str
+    window: Window
+    weights: NDArray[np.int8]
+    bias: NDArray[np.int32]
+    threshold: NDArray[np.int32]
+    start: NDArray[np.int32]
+    clamp: tuple[int, int] | None
+    reset: Reset = "subtract"
+
+    def __post_init__(self) -> None:
+        with concerning(f"layer {self.name}"):
+            check_choice("reset", self.reset, ("subtract", "zero"))
+            kernel = (self.window.rows.kernel, self.window.columns.kernel)
+            weights = self.weights
+            if weights.dtype != np.int8 or weights.shape[1:-1] != kernel or not weights.size:
+                raise HwgenError(f"weights must be int8, of outputs x {kernel} x inputs")
+            floor, ceiling = self.clamp or (-MAX_POTENTIAL, MAX_POTENTIAL)
+            check_range("the floor", floor, -MAX_POTENTIAL, 0)
+            check_range("the ceiling", ceiling, 0, MAX_POTENTIAL)
+            for name, low, high in (
+                ("bias", -MAX_POTENTIAL, MAX_POTENTIAL),
+                ("threshold", 1, MAX_POTENTIAL),
+                ("start", floor, ceiling),
+            ):
+                values = getattr(self, name)
+                if values.dtype != np.int32 or values.shape != (self.channels,):
+                    raise HwgenError(f"{name} must be {self.channels} int32 values")
+                for extreme in values.min(), values.max():
+                    check_range(f"a {name}", extreme, low, high)
+
+    @property
+    def channels(self) -> int:
+        return len(self.weights)
+
+    @property
+    def largest_step(self) -> int:
+        """A bound on what one tick's spikes and bias can add to a potential, or take from it."""
+        reach = np.abs(self.weights.astype(np.int16)).sum(axis=(1, 2, 3)) + np.abs(self.bias)
+        return int(reach.max())
+
+    def output(self, shape: Shape) -> Shape:
+        if self.weights.shape[3] != shape.channels:
+            raise HwgenError(
+                f"its weights take {self.weights.shape[3]} channels; its input has {shape.channels}"
+            )
+        return self.window.output(shape, self.channels)
+
+
+@dataclass(frozen=True)
+class MaxPool:
+    """Fires when the highest spike count in its window rises."""
+
+    name: str
+    window: Window
+
+    def output(self, shape: Shape) -> Shape:
+        return self.window.output(shape, shape.channels)
+
+
+Layer = Conv | MaxPool

@@ -1,0 +1,9 @@
+"""The names that users choose from. Nothing heavy is imported, so that `--help` is quick."""
+
+CODINGS = ("jitter", "spikesel", "firstspike")
+DEFAULT_CODING = "spikesel"
+ARCHITECTURES = ("hybrid", "multiplexed")
+DEFAULT_ARCHITECTURE = "hybrid"
+DEFAULT_BOARD = "ulx3s-85f"
+INPUT_BYTES = (1, 2, 4, 8, 16, 32)
+DEFAULT_CLOCK_MHZ = 120.0

@@ -1,0 +1,148 @@
+"""A plan: how much hardware each layer gets. No plan changes a result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from hwgen.errors import HwgenError, check_choice, check_range, concerning
+from hwgen.geometry import Window
+from hwgen.layers import Conv, Layer
+from hwgen.network import MAX_SIDE, Network
+from hwgen.options import INPUT_BYTES
+from hwgen.raster import Raster, Sweep, ceil_div
+
+# The most bits that one scanner searches in a clock cycle.
+MAX_SLICE = 16
+
+
+@dataclass(frozen=True)
+class Core:
+    """Every synapse in parallel, for `positions` output pixels a cycle."""
+
+    positions: int = 1
+
+
+@dataclass(frozen=True)
+class Npu:
+    """`groups` scanners for each of `positions` pixels; an event feeds `lanes` channels a cycle."""
+
+    lanes: int
+    groups: int = 1
+    positions: int = 1
+
+
+@dataclass(frozen=True)
+class Pool:
+    positions: int = 1
+
+
+Engine = Core | Npu | Pool
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A layer with its engine and the beats that it takes, and the sizes that follow from them."""
+
+    layer: Layer
+    engine: Engine
+    source: Raster
+
+    def __post_init__(self) -> None:
+        with concerning(f"layer {self.layer.name}"):
+            if isinstance(self.layer, Conv) == isinstance(self.engine, Pool):
+                raise HwgenError("a pool needs a Pool engine, and other layers a Core or an Npu")
+            shape = self.layer.output(self.source.shape)
+            check_range("positions", self.engine.positions, 1, shape.width)
+            if isinstance(self.engine, Npu):
+                check_range("lanes", self.engine.lanes, 1, shape.channels)
+                check_range("groups", self.engine.groups, 1, self.word_bits)
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        channels = self.layer.output(self.source.shape).channels
+        return Sweep(self.source, self.layer.window, self.engine.positions, channels)
+
+    @property
+    def output(self) -> Raster:
+        return self.sweep.output
+
+    @property
+    def streams(self) -> bool:
+        """A dense NPU needs no window: it scans the beats as they come."""
+        return isinstance(self.engine, Npu) and self.layer.window == Window.whole(self.source.shape)
+
+    @property
+    def word_bits(self) -> int:
+        """The bits that the engine takes at once for one position: a window, or a beat."""
+        if self.streams:
+            return self.source.beat_bits
+        return self.layer.window.area * self.source.pixel_bits
+
+    @property
+    def words(self) -> int:
+        return self.source.beats if self.streams else 1
+
+    @property
+    def steps(self) -> int:
+        """The cycles that the stage needs to take in one tick."""
+        return self.source.beats if self.streams else self.sweep.rows * self.sweep.row_steps
+
+    @property
+    def lanes(self) -> int:
+        return self.engine.lanes if isinstance(self.engine, Npu) else self.output.shape.channels
+
+    @property
+    def passes(self) -> int:
+        return ceil_div(self.output.shape.channels, self.lanes)
+
+    @property
+    def groups(self) -> int:
+        return self.engine.groups if isinstance(self.engine, Npu) else 1
+
+    @property
+    def splits(self) -> int:
+        """The chunks that an NPU cuts a word into."""
+        return ceil_div(self.word_bits, self.groups * MAX_SLICE)
+
+    @property
+    def slice_bits(self) -> int:
+        """Each scanner's share of a chunk."""
+        return ceil_div(self.word_bits, self.groups * self.splits)
+
+    @property
+    def worst_tick_cycles(self) -> int:
+        """A bound on a tick's cycles: every input fires, and no two blocks overlap."""
+        events = self.words * self.splits * self.slice_bits if isinstance(self.engine, Npu) else 0
+        return self.steps + self.output.beats * events * self.passes
+
+    @property
+    def state_depth(self) -> int:
+        return self.output.beats * self.passes
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`input_bytes` codes arrive in a beat, and the generator handles `pixels` pixels a cycle."""
+
+    input_bytes: int
+    pixels: int
+    engines: tuple[Engine, ...]
+
+    def __post_init__(self) -> None:
+        check_choice("count of input bytes", self.input_bytes, INPUT_BYTES)
+        check_range("pixels", self.pixels, 1, MAX_SIDE)
+
+    def stages(self, network: Network) -> list[Stage]:
+        if len(self.engines) != len(network.layers):
+            raise HwgenError(
+                f"the plan has {len(self.engines)} engines for {len(network.layers)} layers"
+            )
+        raster = input_raster(network, self.pixels)
+        stages = []
+        for layer, engine in zip(network.layers, self.engines, strict=True):
+            stages.append(Stage(layer, engine, raster))
+            raster = stages[-1].output
+        return stages
+
+
+def input_raster(network: Network, pixels: int) -> Raster:
+    return Raster(network.input_shape, pixels, signed=network.coding.signed)

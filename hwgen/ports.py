@@ -1,0 +1,61 @@
+"""What the generated core shows to the outside: its frames, its result word and its taps."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwgen.network import Result
+
+RESULT_FIELDS = {"label": 16, "ticks": 14, "by_delta": 1, "malformed": 1}
+RESULT_BYTES = sum(RESULT_FIELDS.values()) // 8
+RESTART_TAP = "tap_restart"
+
+
+def port_table(input_bytes: int) -> dict[str, tuple[str, int]]:
+    """The direction and width of each port."""
+    return {
+        "clk": ("input", 1),
+        "rst": ("input", 1),
+        "s_axis_tdata": ("input", 8 * input_bytes),
+        "s_axis_tkeep": ("input", input_bytes),
+        "s_axis_tvalid": ("input", 1),
+        "s_axis_tready": ("output", 1),
+        "s_axis_tlast": ("input", 1),
+        "m_axis_tdata": ("output", 8 * RESULT_BYTES),
+        "m_axis_tvalid": ("output", 1),
+        "m_axis_tready": ("input", 1),
+        "m_axis_tlast": ("output", 1),
+    }
+
+
+def spike_tap(layer: str) -> str:
+    return f"tap_{layer}_spikes"
+
+
+def valid_tap(layer: str) -> str:
+    return f"tap_{layer}_valid"
+
+
+def field_offsets() -> dict[str, int]:
+    widths = list(RESULT_FIELDS.values())
+    return {name: sum(widths[:index]) for index, name in enumerate(RESULT_FIELDS)}
+
+
+def pack_result(result: Result) -> int:
+    offsets = field_offsets()
+    return sum(int(value) << offsets[name] for name, value in result._asdict().items())
+
+
+def unpack_result(word: int) -> tuple[Result, bool]:
+    """The result in an `m_axis_tdata` word, and whether its frame was malformed."""
+    label, ticks, by_delta, malformed = (
+        word >> offset & (1 << RESULT_FIELDS[name]) - 1 for name, offset in field_offsets().items()
+    )
+    return Result(label, ticks, bool(by_delta)), bool(malformed)
+
+
+def frames(codes: NDArray[np.int8], input_bytes: int) -> tuple[NDArray[np.uint8], int]:
+    """The `s_axis_tdata` bytes by image, beat and byte, and the `tkeep` of an image's last beat."""
+    flat = codes.reshape(len(codes), -1).view(np.uint8)
+    spare = -flat.shape[1] % input_bytes
+    beats = np.pad(flat, [(0, 0), (0, spare)]).reshape(len(codes), -1, input_bytes)
+    return beats, (1 << input_bytes - spare) - 1

@@ -1,0 +1,127 @@
+"""A recipe: all the settings that turn a data set into a network."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hwgen.errors import HwgenError, check_choice, check_range, concerning
+from hwgen.network import MAX_SELECT, MAX_TICKS
+from hwgen.options import CODINGS
+from hwgen.preprocess import LocalContrast
+from hwgen.schema import parse
+from hwgen.topology import is_topology, parse_topology
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """The largest random change to a training picture. All but `degrees` are fractions."""
+
+    degrees: float = 10.0
+    zoom: float = 0.1
+    shift: float = 0.05
+    gain: float = 0.0
+    erase: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_range("degrees", self.degrees, 0, 180)
+        for name in "zoom", "shift", "gain", "erase":
+            check_range(name, getattr(self, name), 0, 0.9)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int = 20
+    learning_rate: float = 0.005
+    weight_decay: float = 0.05
+    batch: int = 128
+
+    def __post_init__(self) -> None:
+        check_range("epochs", self.epochs, 0, 10_000)
+        check_range("learning_rate", self.learning_rate, 1e-9, 1)
+        check_range("weight_decay", self.weight_decay, 0, 1)
+        check_range("batch", self.batch, 2, 65_536)
+
+
+@dataclass(frozen=True)
+class Tuning(Schedule):
+    """Training through `ticks` ticks. `spike_cost` is the loss for each 1,000 spikes a tick."""
+
+    epochs: int = 8
+    learning_rate: float = 0.003
+    weight_decay: float = 0.01
+    ticks: int = 4
+    spike_cost: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("ticks", self.ticks, 1, 64)
+        for layer, cost in self.spike_cost.items():
+            check_range(f"spike_cost.{layer}", cost, 0, 1000)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`delta` is searched on validation data unless it is given."""
+
+    topology: str
+    coding: str
+    select: int
+    dataset: str | None = None
+    class_names: tuple[str, ...] | None = None
+    contrast: LocalContrast | None = None
+    augment: Augmentation = Augmentation()
+    training: Schedule = Schedule()
+    tuning: Tuning = field(default_factory=Tuning)
+    validation: float = 0.1
+    weight_bits: int = 4
+    delta: int | None = None
+    max_ticks: int = 16
+    tolerance: float = 0.2
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        hidden = [layer.name for layer in parse_topology(self.topology)[:-1]]
+        for layer in self.tuning.spike_cost:
+            check_choice("layer in spike_cost", layer, hidden)
+        check_choice("coding", self.coding, CODINGS)
+        check_range("select", self.select, 1, MAX_SELECT)
+        check_range("training.epochs", self.training.epochs, 1, 10_000)
+        check_range("validation", self.validation, 0.01, 0.5)
+        check_range("weight_bits", self.weight_bits, 2, 8)
+        check_range("max_ticks", self.max_ticks, 1, MAX_TICKS)
+        check_range("delta", 1 if self.delta is None else self.delta, 1, MAX_TICKS)
+        check_range("tolerance", self.tolerance, 0, 100)
+        check_range("seed", self.seed, 0, 2**32 - 1)
+
+
+def load_recipe(source: str | Path, coding: str, overrides: dict[str, Any]) -> Recipe:
+    """Read a recipe file, or make the default recipe for a topology string.
+
+    The file's table for `coding` overrides its common settings, and `overrides` both.
+    """
+    defaults = {"coding": coding, "select": 2 if coding == "spikesel" else 1}
+    if not Path(source).is_file():
+        if is_topology(str(source)):
+            return parse(Recipe, _merged(defaults, {"topology": str(source)}, overrides))
+        raise HwgenError(
+            f"{str(source)!r} is neither a recipe file nor a topology such as 28x28x1-16c4s2-10"
+        )
+    with concerning(source):
+        try:
+            common = tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise HwgenError(f"a recipe is TOML in UTF-8 ({error})") from None
+        tables = {name: common.pop(name, {}) for name in CODINGS}
+        if "coding" in common or not isinstance(tables.get(coding), dict):
+            raise HwgenError(f"--coding picks the coding, from the tables {', '.join(CODINGS)}")
+        return parse(Recipe, _merged(defaults, common, tables[coding], overrides))
+
+
+def _merged(*tables: dict[str, Any]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for table in tables:
+        for key, value in table.items():
+            nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = _merged(merged[key], value) if nested else value
+    return merged

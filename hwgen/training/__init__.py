@@ -1,0 +1,1 @@
+"""Training, conversion and tuning. Only this package imports torch."""

@@ -1,0 +1,78 @@
+"""The float CNN of a topology."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hwgen.geometry import Window
+from hwgen.topology import LayerShape
+
+
+def convolve(values: Tensor, weight: Tensor, bias: Tensor | None, window: Window) -> Tensor:
+    if values.shape[2:] == weight.shape[2:] and not (window.rows.before or window.columns.before):
+        # A matrix product is several times faster than a convolution with one position.
+        return functional.linear(values.flatten(1), weight.flatten(1), bias)[..., None, None]
+    stride = window.rows.stride, window.columns.stride
+    return functional.conv2d(
+        values, weight, bias, stride, (window.rows.before, window.columns.before)
+    )
+
+
+def max_pool(values: Tensor, window: Window) -> Tensor:
+    rows, columns = window.rows, window.columns
+    if rows.before or columns.before:
+        padding = columns.before, columns.after, rows.before, rows.after
+        values = functional.pad(values, padding, value=-math.inf)
+    return functional.max_pool2d(
+        values, (rows.kernel, columns.kernel), (rows.stride, columns.stride)
+    )
+
+
+class FloatConv(nn.Module):
+    """A convolution and, in a hidden layer, a batch norm that conversion folds into it."""
+
+    def __init__(self, shape: LayerShape, hidden: bool) -> None:
+        super().__init__()
+        self.window = shape.window
+        kernel = shape.window.rows.kernel, shape.window.columns.kernel
+        self.conv = nn.Conv2d(shape.source.channels, shape.output.channels, kernel, bias=not hidden)
+        self.norm = nn.BatchNorm2d(shape.output.channels) if hidden else None
+
+    def forward(self, values: Tensor) -> Tensor:
+        values = convolve(values, self.conv.weight, self.conv.bias, self.window)
+        return functional.relu(self.norm(values)) if self.norm else values
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        conv = nn.utils.fuse_conv_bn_eval(self.conv, self.norm) if self.norm else self.conv
+        assert conv.bias is not None
+        return conv.weight.detach(), conv.bias.detach()
+
+
+class Cnn(nn.Module):
+    def __init__(self, shapes: list[LayerShape]) -> None:
+        super().__init__()
+        self.shapes = shapes
+        self.convs = nn.ModuleDict(
+            {s.name: FloatConv(s, hidden=s is not shapes[-1]) for s in shapes if not s.pools}
+        )
+
+    def activations(self, values: Tensor) -> list[Tensor]:
+        outputs = []
+        for shape in self.shapes:
+            values = (
+                max_pool(values, shape.window) if shape.pools else self.convs[shape.name](values)
+            )
+            outputs.append(values)
+        return outputs
+
+    def forward(self, values: Tensor) -> Tensor:
+        return self.activations(values)[-1].flatten(1)
+
+
+def float_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy, and a term that leaves only the winner positive, for spikes to count."""
+    winners = functional.one_hot(labels, logits.shape[1]).to(torch.float32)
+    against_all = functional.binary_cross_entropy_with_logits(logits, winners, reduction="none")
+    return functional.cross_entropy(logits, labels) + 0.25 * against_all.sum(dim=1).mean()

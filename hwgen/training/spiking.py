@@ -1,0 +1,188 @@
+"""A differentiable spiking network: converted from a CNN, tuned, and exported as integers.
+
+Potentials are in units of each channel's threshold, and a layer passes on its spike counts so
+far, one set for each tick. The forward pass runs the real neurons on quantised weights. The
+backward pass treats a count as a smoothed staircase of the charge so far. As that charge is linear
+in the input counts, no gradient has to pass back through time.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hwgen.coding import CODE_BITS, CODE_MAX, Coding
+from hwgen.layers import Conv, Layer, MaxPool
+from hwgen.topology import LayerShape
+from hwgen.training.cnn import Cnn, FloatConv, convolve, max_pool
+
+_PERCENTILE = 99
+# The output layer shares one weight scale, so that its potentials can break ties.
+_EXTRA_OUTPUT_BITS = 2
+# Bounds the threshold, and so the membrane's width, of a channel with tiny weights.
+_THRESHOLD_BITS = 4
+
+
+def input_counts(values: Tensor, coding: Coding, ticks: int) -> Tensor:
+    """The generator's signed spike counts by tick, with fresh phases. Kicks are left out."""
+    levels = (values.abs() * CODE_MAX).round().long() >> (CODE_BITS - coding.rate_bits)
+    rates = (torch.tensor(coding.gains) / coding.period)[levels]
+    phases = torch.rand_like(values)
+    counts = torch.cat([(phases + tick * rates).floor_() for tick in range(1, ticks + 1)])
+    if coding.fires_once:
+        counts.clamp_(max=1)
+    counts.unflatten(0, (ticks, -1)).mul_(values.sign())
+    return counts.contiguous(memory_format=torch.channels_last)
+
+
+def _through(exact: Tensor, smooth: Tensor) -> Tensor:
+    """The value of `exact` with the gradient of `smooth`."""
+    return smooth + (exact - smooth).detach()
+
+
+class _Staircase(torch.autograd.Function):
+    """Gives `counts`, with a slope in `charge` that fades below one spike and above `most`."""
+
+    @staticmethod
+    def forward(
+        ctx: torch.autograd.function.FunctionCtx, charge: Tensor, counts: Tensor, most: Tensor
+    ) -> Tensor:
+        ctx.save_for_backward(torch.minimum(charge, most + 1 - charge).clamp_(0, 1))
+        return counts.view_as(counts)
+
+    @staticmethod
+    def backward(
+        ctx: torch.autograd.function.BackwardCFunction, *gradients: Tensor
+    ) -> tuple[Tensor, None, None]:
+        return gradients[0] * ctx.saved_tensors[0], None, None
+
+
+class SpikingConv(nn.Module):
+    """`select` divides the layer's drive, which is what a threshold that many times higher does."""
+
+    def __init__(
+        self, shape: LayerShape, weight: Tensor, bias: Tensor, bits: int, select: int, hidden: bool
+    ) -> None:
+        super().__init__()
+        self.shape, self.select, self.hidden = shape, select, hidden
+        self.bits = bits if hidden else min(bits + _EXTRA_OUTPUT_BITS, 8)
+        # Weights are stored at one size in every layer, so that one learning rate suits all.
+        size = weight.square().mean().sqrt().clamp(min=1e-9) * 10
+        self.weight = nn.Parameter(weight / size)
+        self.log_gain = nn.Parameter((size / select).log().repeat(len(bias) if hidden else 1))
+        self.bias = nn.Parameter(bias / select)
+        self.start = nn.Parameter(torch.full_like(bias, 0.5))
+
+    def integers(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Weights, bias, starting potential and threshold, rounded but still differentiable."""
+        weight = self.weight * self.log_gain.exp().view(-1, 1, 1, 1)
+        top = 2 ** (self.bits - 1) - 1
+        rows = weight.detach().reshape(len(self.log_gain), -1)
+        # Near the clip that minimises the rounding error of normally distributed weights.
+        clip = (self.bits + 1) / 2 * rows.square().mean(dim=1).sqrt()
+        full_scale = (
+            torch.minimum(clip, rows.abs().amax(dim=1)) if self.hidden else rows.abs().max()
+        )
+        base = (top / full_scale / self.select).round().clamp(1, (top + 1) << _THRESHOLD_BITS)
+        threshold = (base * self.select).expand_as(self.bias)
+        weight = (weight * threshold.view(-1, 1, 1, 1)).clamp(-top - 0.49, top + 0.49)
+        bias, start = self.bias * threshold, self.start.clamp(-2, 1.9) * threshold
+        weight, bias, start = (_through(value.round(), value) for value in (weight, bias, start))
+        return weight, bias, start, threshold
+
+    def charge(self, counts: Tensor, elapsed: Tensor) -> Tensor:
+        """All that each neuron has received by each tick, indexed by tick and image."""
+        weight, bias, start, threshold = self.integers()
+        drive = convolve(counts, weight / threshold.view(-1, 1, 1, 1), None, self.shape.window)
+        # The quarter step keeps float rounding from losing a spike at exactly the threshold.
+        own = (start[:, None, None] + 0.25 + elapsed * bias[:, None, None]) / threshold[
+            :, None, None
+        ]
+        charge: Tensor = drive.unflatten(0, (len(elapsed), -1)) + own
+        return charge
+
+    def export(self) -> Conv:
+        weight, *others = (value.detach().round().numpy() for value in self.integers())
+        bias, start, threshold = (values.astype(np.int32) for values in others)
+        # A clamp at a power of two costs the gateware no comparator.
+        limit = 1 << (2 * int(threshold.max()) - 1).bit_length()
+        return Conv(
+            self.shape.name,
+            self.shape.window,
+            np.ascontiguousarray(weight.transpose(0, 2, 3, 1), np.int8),
+            bias,
+            threshold,
+            start,
+            clamp=(-limit, limit - 1) if self.hidden else None,
+        )
+
+
+class SpikingNet(nn.Module):
+    def __init__(self, cnn: Cnn, samples: Tensor, bits: int, select: int) -> None:
+        """Convert `cnn`, scaling each layer so that its activations on `samples` fit a spike a tick."""
+        super().__init__()
+        self.shapes = cnn.shapes
+        self.convs = nn.ModuleDict()
+        with torch.no_grad():
+            activations = cnn.activations(samples)
+        before = 1.0
+        for shape, values in zip(self.shapes, activations, strict=True):
+            if shape.pools:
+                continue
+            hidden, first = shape is not self.shapes[-1], shape is self.shapes[0]
+            if hidden:
+                scale = np.percentile(values[values > 0], _PERCENTILE) if values.max() > 0 else 1
+            else:
+                scale = max(float(values.amax(dim=1).median()), 1.0) / (1 if first else select)
+            source = cnn.convs[shape.name]
+            assert isinstance(source, FloatConv)
+            weight, bias = source.folded()
+            self.convs[shape.name] = SpikingConv(
+                shape,
+                weight * before / float(scale),
+                bias / float(scale) / (1 if first else select),
+                bits,
+                select if first else 1,
+                hidden,
+            )
+            before = float(scale)
+
+    def forward(self, counts: Tensor, ticks: int) -> tuple[Tensor, dict[str, Tensor]]:
+        """The output's charge by tick, image and class, and each hidden layer's spikes a tick."""
+        elapsed = torch.arange(1.0, ticks + 1).view(-1, 1, 1, 1, 1)
+        rates = {}
+        charge = counts
+        for shape, following in zip(self.shapes, self.shapes[1:], strict=False):
+            if shape.pools:
+                counts = max_pool(counts.detach(), shape.window)
+                charge = max_pool(charge.flatten(0, 1), shape.window).unflatten(0, (ticks, -1))
+            else:
+                charge = self._conv(shape).charge(counts, elapsed)
+                counts = _count_spikes(charge.detach())
+            by_tick = counts.unflatten(0, (ticks, -1))
+            # Before a pool only the spike cost needs this layer's own gradient, on one tick.
+            used = slice(-1 if following.pools else 0, None)
+            smooth: Tensor = _Staircase.apply(charge[used], by_tick[used], elapsed[used])  # type: ignore[no-untyped-call]
+            rates[shape.name] = smooth[-1].sum() / (ticks * smooth.shape[1])
+            if not following.pools:
+                counts = smooth.flatten(0, 1)
+        return self._conv(self.shapes[-1]).charge(counts, elapsed).flatten(2), rates
+
+    def export(self) -> tuple[Layer, ...]:
+        return tuple(
+            MaxPool(shape.name, shape.window) if shape.pools else self._conv(shape).export()
+            for shape in self.shapes
+        )
+
+    def _conv(self, shape: LayerShape) -> SpikingConv:
+        conv = self.convs[shape.name]
+        assert isinstance(conv, SpikingConv)
+        return conv
+
+
+def _count_spikes(charge: Tensor) -> Tensor:
+    """A neuron's count follows its charge upwards only, by at most one spike a tick."""
+    counts = charge.floor()
+    counts[0].clamp_(0, 1)
+    for before, now in zip(counts, counts[1:], strict=False):
+        now.clamp_(before, before + 1)
+    return counts.flatten(0, 1)

@@ -1,0 +1,1 @@
+"""Runs the emitted Verilog in simulators, and compares it with the golden model."""

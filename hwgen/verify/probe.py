@@ -1,0 +1,87 @@
+"""A Verilog wrapper that shows all that a core does on one wide port, and the reading of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwgen.design import Design
+from hwgen.ports import RESTART_TAP, RESULT_BYTES, port_table, spike_tap, valid_tap
+from hwgen.raster import ceil_div
+
+PROBE_TOP = "probe"
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Results and times by image, and each layer's beats by image, beat and byte."""
+
+    words: list[int]
+    started: NDArray[np.int64]
+    finished: NDArray[np.int64]
+    beats: dict[str, list[NDArray[np.uint8]]]
+
+
+def _fields(design: Design) -> dict[str, tuple[str, int]]:
+    """The expression and the bytes of each field of a record, lowest first."""
+    fields = {
+        "cycle": ("cycle", 8),
+        "taken": ("s_axis_tvalid & s_axis_tready", 1),
+        "last": ("s_axis_tlast", 1),
+        "given": ("m_axis_tvalid & m_axis_tready", 1),
+        "word": ("m_axis_tdata", RESULT_BYTES),
+        "restart": (f"core.{RESTART_TAP}", 1),
+    }
+    for layer, raster in design.taps.items():
+        fields[valid_tap(layer)] = f"core.{valid_tap(layer)}", 1
+        fields[spike_tap(layer)] = f"core.{spike_tap(layer)}", ceil_div(raster.beat_bits, 8)
+    return fields
+
+
+def record_bytes(design: Design) -> int:
+    return sum(size for _, size in _fields(design).values())
+
+
+def probe_verilog(design: Design) -> str:
+    """The core's own ports, and `record`, which is worth keeping whenever `notable` is high."""
+    fields, table = _fields(design), port_table(design.plan.input_bytes)
+    ports = "\n".join(f"  {way} [{width - 1}:0] {name}," for name, (way, width) in table.items())
+    wires = "\n".join(
+        f"  wire [{8 * size - 1}:0] field_{name} = {value};"
+        for name, (value, size) in fields.items()
+    )
+    flags = ["taken", "given", "restart", *map(valid_tap, design.taps)]
+    return f"""`timescale 1ns / 1ps
+module {PROBE_TOP}(
+{ports}
+  output [{8 * record_bytes(design) - 1}:0] record, output notable
+);
+  {design.top} core(.*);
+  reg [63:0] cycle = 0;
+  always @(posedge clk) cycle <= cycle + 1;
+{wires}
+  assign record = {{{", ".join(f"field_{name}" for name in reversed(fields))}}};
+  assign notable = |{{{", ".join(f"field_{name}" for name in flags)}}};
+endmodule
+"""
+
+
+def read_trace(design: Design, records: bytes) -> Trace:
+    """Decode the notable records of a run, which starts at a reset."""
+    layout = [(name, np.uint8, (size,)) for name, (_, size) in _fields(design).items()]
+    table = np.frombuffer(records, np.dtype(layout))
+
+    def when(flag: str) -> NDArray[np.intp]:
+        return np.flatnonzero(table[flag][:, 0])
+
+    cycles = table["cycle"].copy().view("<i8")[:, 0]
+    taken, given, restarts = when("taken"), when("given"), when("restart")
+    follows_last = np.concatenate([[1], table["last"][taken, 0]])[: len(taken)].astype(np.bool_)
+    beats = {}
+    for layer in design.taps:
+        valid = when(valid_tap(layer))
+        # A beat in the cycle of a restart still belongs to the image that ends.
+        ends = np.searchsorted(valid, restarts, side="right")
+        beats[layer] = np.split(table[spike_tap(layer)][valid], ends)[:-1]
+    words = [int.from_bytes(word, "little") for word in table["word"][given]]
+    return Trace(words, cycles[taken[follows_last]], cycles[given], beats)
