@@ -11,8 +11,8 @@ from hwgen.yowasp import run_tool
 
 _SCRIPT = (
     "read_rtlil design.il",
-    # These two are what Amaranth's own conversion runs.
-    "proc -nomux -norom",
+    # Processes become assignments: a SystemVerilog simulator does not run `always @*` at time 0.
+    "proc -norom",
     "memory_collect",
     # Memory read registers have no initial value, which a four-state simulator shows as X.
     "setundef -zero -params t:$mem_v2",

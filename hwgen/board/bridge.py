@@ -12,7 +12,9 @@ from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hwgen.board.uart import RECEIVED, UartReceiver, UartTransmitter
-from hwgen.errors import HwgenError
+from hwgen.errors import check_choice
+from hwgen.options import INPUT_BYTES
+from hwgen.ports import RESULT_FIELDS
 
 END_MARK = 0x80
 QUEUE_DEPTH = 128
@@ -21,13 +23,12 @@ MAX_OWED_ENDS = 255
 TOKEN = data.StructLayout({"code": 8, "end": 1, "damaged": 1})
 """A code, or the end of an image. Only an end says whether the image was damaged."""
 
-RESULT = data.StructLayout({"label": 16, "ticks": 14, "by_delta": 1, "malformed": 1})
+RESULT = data.StructLayout(RESULT_FIELDS)
 
 
 def beat_layout(input_bytes: int) -> data.StructLayout:
     """A beat of the core's input stream."""
-    if input_bytes not in (1, 2, 4, 8, 16, 32):
-        raise HwgenError(f"a beat cannot hold {input_bytes} bytes; it holds 1, 2, 4, 8, 16 or 32")
+    check_choice("count of input bytes", input_bytes, INPUT_BYTES)
     return data.StructLayout({"data": 8 * input_bytes, "keep": input_bytes, "last": 1})
 
 

@@ -1,18 +1,35 @@
-"""Puts one layer together from the blocks that its engine needs."""
+"""Puts each layer together from the blocks that its engine needs."""
 
 from hwgen.gateware.core import NeuralCore
+from hwgen.gateware.decision import TerminateDelta
+from hwgen.gateware.generator import Generator
+from hwgen.gateware.images import ImageStore
 from hwgen.gateware.neurons import Gather, Neurons
 from hwgen.gateware.npu import Accumulator
 from hwgen.gateware.pool import MaxPooling
 from hwgen.gateware.scanner import Scanner
-from hwgen.gateware.streams import Block, Splitter, buffered
+from hwgen.gateware.streams import Block, Chain, Fifo, Splitter, buffered
 from hwgen.gateware.window import Windows
 from hwgen.layers import Conv
-from hwgen.network import Network
-from hwgen.plan import Npu, Stage
+from hwgen.network import INPUT, Network
+from hwgen.plan import Npu, Plan, Stage, input_raster
 
 
-def layer_blocks(stage: Stage, network: Network) -> dict[str, Block]:
+def layer_chains(network: Network, plan: Plan) -> dict[str, Chain]:
+    """The generator and then each layer, by name. The output layer ends in the decision."""
+    *hidden, output = plan.stages(network)
+    generator = Generator(network.coding, input_raster(network, plan.pixels))
+    fifo = Fifo(generator.output_shape, ImageStore.latency + generator.latency)
+    chains = {INPUT: Chain({"generator": generator, "fifo": fifo})}
+    for stage in hidden:
+        chains[stage.layer.name] = Chain(buffered(_blocks(stage, network)))
+    blocks = _blocks(output, network)
+    neurons = blocks["neurons"].output_shape
+    blocks["decision"] = TerminateDelta(neurons, output.passes, network.delta, network.max_ticks)
+    return chains | {output.layer.name: Chain(blocks)}
+
+
+def _blocks(stage: Stage, network: Network) -> dict[str, Block]:
     """From a stream of `stage.source` to a pipe of `stage.output`, or of the output's neurons."""
     layer, sweep, positions = stage.layer, stage.sweep, stage.engine.positions
     blocks: dict[str, Block] = {}

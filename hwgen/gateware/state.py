@@ -8,7 +8,7 @@ from hwgen.gateware.logic import Counter, delay_valid, register
 
 READ_LATENCY = 2
 # The most cycles from reading a word until its new value can be read.
-_LONGEST_LOOP = 6
+STATE_LOOP = 6
 
 
 class StateMemory(wiring.Component):
@@ -21,7 +21,7 @@ class StateMemory(wiring.Component):
 
     def __init__(self, width: int, depth: int, update_latency: int) -> None:
         self._depth, self._write_latency = depth, READ_LATENCY + update_latency
-        assert self._write_latency < _LONGEST_LOOP
+        assert self._write_latency < STATE_LOOP
         super().__init__(
             {"visit": In(1), "initial": In(width), "old": Out(width), "new": In(width)}
         )
@@ -49,7 +49,7 @@ def paced(m: Module, room: Value, finishing: Value, state_depth: int) -> Value:
 
     The head of a pipe calls this with the depth of the `StateMemory` further down.
     """
-    pause = _LONGEST_LOOP - state_depth
+    pause = STATE_LOOP - state_depth
     if pause <= 0:
         return room
     waiting = Signal(pause)

@@ -4,14 +4,14 @@ from amaranth import Cat, Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.gateware.decision import RESULT, TerminateDelta
+from hwgen.gateware.decision import RESULT
 from hwgen.gateware.framer import Framer, axi_stream
 from hwgen.gateware.gearbox import Gearbox
-from hwgen.gateware.generator import Generator, rate_layout
+from hwgen.gateware.generator import rate_layout
 from hwgen.gateware.images import ImageStore
-from hwgen.gateware.layer import layer_blocks
-from hwgen.gateware.streams import Block, Chain, Fifo, buffered
-from hwgen.network import INPUT, Network
+from hwgen.gateware.layer import layer_chains
+from hwgen.gateware.streams import Chain, Fifo, buffered
+from hwgen.network import Network
 from hwgen.plan import Plan, input_raster
 from hwgen.ports import RESTART_TAP, RESULT_BYTES, spike_tap, valid_tap
 
@@ -42,7 +42,7 @@ class SpikingCore(wiring.Component):
         bus_fifo = Fifo(len(framer.o.payload), framer.latency)
         loader = Chain(buffered({"bus_fifo": bus_fifo, "gearbox": gearbox}))
         images = ImageStore(len(gearbox.o.payload), raster.beats)
-        malformed, layers = Fifo(1, framer.latency), self._layers(m, images.latency)
+        malformed, layers = Fifo(1, framer.latency), self._layers(m)
         m.submodules.framer, m.submodules.loader = framer, loader
         m.submodules.images, m.submodules.malformed = images, malformed
         m.submodules.layers = ResetInserter(restart)(layers)
@@ -69,28 +69,16 @@ class SpikingCore(wiring.Component):
         ]
         return m
 
-    def _layers(self, m: Module, store_latency: int) -> Chain:
-        network = self._network
-        *hidden, output = self._plan.stages(network)
-        generator = Generator(network.coding, input_raster(network, self._plan.pixels))
-        fifo = Fifo(generator.output_shape, store_latency + generator.latency)
-        chains = {INPUT: Chain({"generator": generator, "fifo": fifo})}
-        for stage in hidden:
-            chains[stage.layer.name] = Chain(buffered(layer_blocks(stage, network)))
-        for name, chain in chains.items():
-            spikes = chain.blocks["fifo"].i
+    def _layers(self, m: Module) -> Chain:
+        chains = layer_chains(self._network, self._plan)
+        *hidden, output = chains
+        for name in hidden:
+            spikes = chains[name].blocks["fifo"].i
             _tap(m, name, spikes.valid, spikes.payload)
-
-        blocks = layer_blocks(output, network)
-        neurons = blocks["neurons"]
-        _tap(m, output.layer.name, neurons.o.valid, Cat(n.spike for n in neurons.o.payload))
-        blocks["decision"] = TerminateDelta(
-            neurons.output_shape, output.passes, network.delta, network.max_ticks
-        )
-        chains[output.layer.name] = Chain(blocks)
+        neurons = chains[output].blocks["neurons"].o
+        _tap(m, output, neurons.valid, Cat(neuron.spike for neuron in neurons.payload))
         # The suffix keeps a layer's name from being a Verilog keyword, as `input` is.
-        named: dict[str, Block] = {f"{name}_layer": chain for name, chain in chains.items()}
-        return Chain(named)
+        return Chain({f"{name}_layer": chain for name, chain in chains.items()})
 
 
 def _tap(m: Module, layer: str, valid: Value, spikes: Value) -> None:

@@ -47,7 +47,7 @@ def compare(design: Design, codes: NDArray[np.int8], trace: Trace) -> list[Misma
                 if len(beats) < (awaited[layer] if image in tick.decided else raster.beats):
                     detail = f"only {len(beats)} of the tick's {raster.beats} beats came"
                     found.setdefault(image, Mismatch(image, number, layer, detail))
-            for n, detail in _differences(raster, expected, seen, arrived):
+            for n, detail in wrong_spikes(raster, expected, seen, arrived):
                 image = int(tick.images[n])
                 found.setdefault(image, Mismatch(image, number, layer, detail))
         for image, result in tick.decided.items():
@@ -72,7 +72,7 @@ def _awaited_beats(design: Design) -> dict[str, int]:
     return awaited
 
 
-def _differences(
+def wrong_spikes(
     raster: Raster, expected: NDArray[np.int8], seen: NDArray[np.uint8], arrived: NDArray[np.intp]
 ) -> Iterator[tuple[int, str]]:
     """For each image with a wrong spike in its `arrived` beats, the first such neuron."""

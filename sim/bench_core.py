@@ -1,0 +1,111 @@
+"""The whole core through its AXI4-Stream ports, with every layer's spikes watched."""
+
+import logging
+import random
+from dataclasses import replace
+
+import cocotb
+import numpy as np
+from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
+from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
+from harness import PERIOD_NS, Job, pauses, record, reset, start_clock
+
+from hwgen.ports import unpack_result
+from hwgen.verify.compare import compare
+from hwgen.verify.probe import read_trace
+
+QUIET_CYCLES = 100
+
+
+class Core:
+    def __init__(self, dut):
+        job = Job.load()
+        self.dut, self.design, self.codes = dut, job.design, job.codes
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
+        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk, dut.rst)
+        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.clk, dut.rst)
+
+    async def start(self):
+        start_clock(self.dut)
+        await reset(self.dut, 2)
+        self.records = record(self.dut)
+        return self
+
+    async def exchange(self, frames):
+        """Send `frames`, wait for as many results, and see that no more come."""
+        for frame in frames:
+            self.source.send_nowait(frame)
+        for _ in frames:
+            await with_timeout(self.sink.recv(), 10 * self.design.cycle_limit * PERIOD_NS, "ns")
+        await ClockCycles(self.dut.clk, QUIET_CYCLES)
+        assert self.sink.empty(), "a result came for no frame"
+        return read_trace(self.design, bytes(self.records))
+
+    def check(self, codes, trace):
+        mismatches = compare(self.design, codes, trace)
+        assert not mismatches, "\n".join(map(str, mismatches))
+
+    async def classify(self, codes):
+        trace = await self.exchange([image.tobytes() for image in codes])
+        self.check(codes, trace)
+        return trace
+
+
+@cocotb.test()
+@cocotb.parametrize((("gaps", "stalls"), [(0, 0), (0.6, 0.8)]))
+async def core_matches_golden_model(dut, gaps, stalls):
+    core = await Core(dut).start()
+    core.source.set_pause_generator(pauses(gaps))
+    core.sink.set_pause_generator(pauses(stalls, longest=500))
+    await core.classify(core.codes)
+
+
+@cocotb.test()
+async def extreme_images_end_within_the_bound(dut):
+    core = await Core(dut).start()
+    shape = core.design.network.input_shape
+    trace = await core.classify(np.stack([np.full(shape, code, np.int8) for code in (127, -128, 0)]))
+    gaps = np.diff([trace.started[0], *trace.finished])
+    assert gaps.max() <= core.design.cycle_limit
+
+
+@cocotb.test()
+async def a_stalled_output_stalls_the_input_and_loses_nothing(dut):
+    core = await Core(dut).start()
+    core.sink.pause = True
+    classifying = cocotb.start_soon(core.classify(core.codes.take(range(4), axis=0, mode="wrap")))
+    await with_timeout(RisingEdge(dut.m_axis_tvalid), core.design.cycle_limit * PERIOD_NS, "ns")
+    await RisingEdge(dut.clk)
+    word = dut.m_axis_tdata.value
+    for _ in range(min(core.design.cycle_limit, 4 * core.design.input_beats + 300)):
+        await RisingEdge(dut.clk)
+        assert dut.m_axis_tvalid.value
+        assert dut.m_axis_tdata.value == word
+    core.sink.pause = False
+    await classifying
+
+
+@cocotb.test()
+async def a_malformed_frame_is_flagged_and_the_next_is_right(dut):
+    core = await Core(dut).start()
+    good, beat = core.codes[0].tobytes(), core.design.plan.input_bytes
+    holed = AxiStreamFrame(good, tkeep=[0] + [1] * (len(good) - 1))
+    wrong = [good[:-beat], good[:-1], good + bytes(1), good + bytes(beat), good * 2 + good[:1]]
+    bad = [holed, *(frame for frame in wrong if frame)]
+    trace = await core.exchange([frame for spoilt in bad for frame in (spoilt, good)])
+    assert [unpack_result(word)[1] for word in trace.words] == [True, False] * len(bad)
+    beats = {layer: by_image[1::2] for layer, by_image in trace.beats.items()}
+    core.check(core.codes[[0] * len(bad)], replace(trace, words=trace.words[1::2], beats=beats))
+
+
+@cocotb.test()
+async def reset_in_the_middle_leaves_no_trace(dut):
+    core = await Core(dut).start()
+    logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+    core.source.send_nowait(core.codes[-1].tobytes())
+    await ClockCycles(dut.clk, random.randint(1, 2 * core.design.input_beats + 30))
+    await reset(dut)
+    await RisingEdge(dut.clk)
+    core.sink.clear()
+    core.records.clear()
+    await core.classify(core.codes[:1])

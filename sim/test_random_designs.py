@@ -1,0 +1,20 @@
+"""The benches on small random designs, which reach the corners that a real network does not."""
+
+from harness import Job
+from random_designs import random_codes, random_design
+from runner import run_block, run_core
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("seed", range(metafunc.config.getoption("random_designs")))
+
+
+def test_core(seed, tmp_path):
+    design = random_design(seed)
+    run_core(Job(design, random_codes(design.network, 6, seed)), tmp_path)
+
+
+def test_block(seed, tmp_path):
+    design = random_design(1000 + seed)
+    layers = design.network.layer_names
+    run_block(Job(design, random_codes(design.network, 3, seed), layers[seed % len(layers)]), tmp_path)

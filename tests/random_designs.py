@@ -1,0 +1,105 @@
+"""Small random networks and plans that favour the edges. Equal seeds give equal designs."""
+
+import numpy as np
+
+from hwgen.coding import Coding
+from hwgen.design import Design
+from hwgen.geometry import Shape, Span, Window
+from hwgen.layers import Conv, MaxPool
+from hwgen.network import Network
+from hwgen.options import CODINGS, INPUT_BYTES
+from hwgen.plan import Core, Npu, Plan, Pool, Stage, input_raster
+
+
+def random_design(seed):
+    rng = np.random.default_rng(seed)
+    network = random_network(rng)
+    return Design(network, random_plan(rng, network))
+
+
+def random_network(rng):
+    def between(low, high):
+        return int(rng.integers(low, high + 1))
+
+    def span(length):
+        kernel = between(1, min(4, length + 1))
+        padded = rng.random() < 0.5 or kernel > length
+        before, after = (between(0, kernel - 1) * padded for _ in range(2))
+        after = max(after, kernel - length - before)
+        return Span(kernel, int(rng.choice([1, 1, 1, 2, 2, 3])), before, after)
+
+    shape = input_shape = Shape(between(1, 8), between(1, 12), between(1, 3))
+    layers = []
+    for index in range(between(0, 3)):
+        window = Window(span(shape.height), span(shape.width))
+        if index and rng.random() < 0.4:
+            layers.append(MaxPool(f"pool{index}", window))
+        else:
+            window = Window.whole(shape) if rng.random() < 0.15 else window
+            layers.append(_conv(rng, f"conv{index}", window, shape, between(1, 5), hidden=True))
+        shape = layers[-1].output(shape)
+    classes = between(2, 7)
+    layers.append(_conv(rng, "output", Window.whole(shape), shape, classes, hidden=False))
+    coding = Coding(
+        CODINGS[between(0, 2)],
+        signed=bool(between(0, 1)),
+        fmin=float(rng.choice([0, 0, 0.1])),
+        fmax=float(rng.choice([1, 1, 0.6])),
+        sdev=float(rng.choice([0, 0.1, 0.1, 0.5])),
+        rate_bits=between(1, 7),
+        phase_bits=between(2, 9),
+        seed=between(0, 1000),
+    )
+    names = tuple(f"class {n}" for n in range(classes))
+    delta, max_ticks = between(1, 4), between(1, 9)
+    return Network("random", input_shape, None, coding, tuple(layers), 1, delta, max_ticks, names)
+
+
+def _conv(rng, name, window, shape, channels, hidden):
+    limit = int(rng.choice([2, 8, 8, 128]))
+    size = (channels, window.rows.kernel, window.columns.kernel, shape.channels)
+    weights = rng.integers(-limit, limit, size)
+    weights[rng.random(size) < 0.2] += limit // 2
+    weights[rng.random(channels) < 0.1] = 0
+    scale = max(2, int(limit * np.sqrt(weights[0].size) / 3))
+    floor, ceiling = -int(rng.integers(0, 2 * scale)), int(rng.integers(scale, 3 * scale))
+    if rng.random() < 0.4:
+        floor, ceiling = -(1 << scale.bit_length()), (1 << scale.bit_length()) - 1
+
+    def draw(low, high):
+        return rng.integers(low, high + 1, channels).astype(np.int32)
+
+    return Conv(
+        name,
+        window,
+        weights.clip(-128, 127).astype(np.int8),
+        bias=draw(-(scale // 4), scale // 2),
+        threshold=draw(1, scale),
+        start=draw(floor // 2, scale),
+        clamp=(floor, ceiling) if hidden else None,
+        reset="zero" if rng.random() < 0.25 else "subtract",
+    )
+
+
+def random_plan(rng, network):
+    def up_to(most):
+        return int(rng.integers(1, most + 1))
+
+    pixels = int(rng.choice([1, 2, 3, 4, 6, 8]))
+    raster, engines = input_raster(network, pixels), []
+    for layer, shape in zip(network.layers, network.shapes[1:], strict=True):
+        positions = up_to(min(4, shape.width))
+        if isinstance(layer, MaxPool):
+            engines.append(Pool(positions))
+        elif rng.random() < 0.4:
+            engines.append(Core(positions))
+        else:
+            groups = up_to(min(int(rng.choice([1, 5])), Stage(layer, Npu(1), raster).word_bits))
+            engines.append(Npu(up_to(shape.channels), groups, positions))
+        raster = Stage(layer, engines[-1], raster).output
+    return Plan(int(rng.choice(INPUT_BYTES)), pixels, tuple(engines))
+
+
+def random_codes(network, count, seed=0):
+    """Any bytes at all, -128 included."""
+    return np.random.default_rng(seed).integers(-128, 128, (count, *network.input_shape), np.int8)
