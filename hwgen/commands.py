@@ -92,6 +92,7 @@ def rtl(args: Namespace) -> Report:
 
     design = _design(args)
     folder = _folder(args, design)
+    check_writable(folder / MANIFEST)
     write_rtl(design, folder)
     verilog = folder / verilog_name(design)
     return Report(

@@ -80,9 +80,8 @@ def run(network: Network, codes: NDArray[np.int8]) -> Iterator[Tick]:
         if done.all():
             return
         if done.any():
-            images, codes, counts, *state = (
-                array.compress(~done, axis=-1) for array in (images, codes, counts, *state)
-            )
+            images, codes, counts = images[~done], codes.compress(~done, -1), counts[:, ~done]
+            state = [array.compress(~done, -1) for array in state]
 
 
 def _gain_by_code(coding: Coding) -> Integers:

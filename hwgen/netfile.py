@@ -66,7 +66,7 @@ class _StoredNetwork:
 
 def write_network(network: Network, path: Path) -> None:
     """Equal networks give equal bytes: the archive holds no time stamp."""
-    stored = _StoredNetwork(**_fields(network) | {"layers": list(map(_store, network.layers))})
+    stored = _StoredNetwork(**_common(network), layers=list(map(_store, network.layers)))
     header = {"format": FORMAT, "version": VERSION, "network": asdict(stored)}
     members = {_HEADER: json.dumps(header).encode()} | {
         _weights_member(layer.name): layer.weights.tobytes()
@@ -112,7 +112,7 @@ def _read(archive: zipfile.ZipFile) -> Network:
         case _:
             raise ValueError(f"{_HEADER} names no format and version")
     layers = tuple(_restore(layer, archive) for layer in stored.layers)
-    return Network(**_fields(stored) | {"layers": layers})
+    return Network(**_common(stored), layers=layers)
 
 
 def _store(layer: Layer) -> _StoredConv | _StoredPool:
@@ -140,5 +140,6 @@ def _weights_member(layer: str) -> str:
     return f"{layer}.weights"
 
 
-def _fields(value: Network | _StoredNetwork) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in fields(value)}
+def _common(value: Network | _StoredNetwork) -> dict[str, Any]:
+    """The fields that are stored as they are."""
+    return {f.name: getattr(value, f.name) for f in fields(value) if f.name != "layers"}

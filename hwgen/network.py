@@ -139,7 +139,7 @@ class Network:
         )
 
     def _layers_at(self, select: int) -> tuple[Layer, ...]:
-        """Scale the first layer's thresholds up, and later biases down as their input rates fall."""
+        """Scale the first layer's thresholds up, and later biases down, as their inputs slow."""
         check_range("select", select, 1, MAX_SELECT)
         ratio = select / self.select
         first, *later = self.layers
@@ -181,5 +181,5 @@ class Network:
 
 
 def _scaled(values: NDArray[np.int32], ratio: float) -> NDArray[np.int32]:
-    scaled = np.rint(values * ratio).clip(-MAX_POTENTIAL, MAX_POTENTIAL)
+    scaled: NDArray[np.float64] = np.rint(values * ratio).clip(-MAX_POTENTIAL, MAX_POTENTIAL)
     return scaled.astype(np.int32)

@@ -64,7 +64,9 @@ async def core_matches_golden_model(dut, gaps, stalls):
 async def extreme_images_end_within_the_bound(dut):
     core = await Core(dut).start()
     shape = core.design.network.input_shape
-    trace = await core.classify(np.stack([np.full(shape, code, np.int8) for code in (127, -128, 0)]))
+    trace = await core.classify(
+        np.stack([np.full(shape, code, np.int8) for code in (127, -128, 0)])
+    )
     gaps = np.diff([trace.started[0], *trace.finished])
     assert gaps.max() <= core.design.cycle_limit
 

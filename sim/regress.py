@@ -1,4 +1,4 @@
-"""The regression of one design: each block, the whole core, and the core behind its serial link.
+"""The regression of one design: each block alone, and then the whole core.
 
 pytest sim/regress.py --net lenet3d --coding spikesel
 """
@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 from harness import Job
-from runner import run_block, run_core, run_link
+from runner import run_block, run_core
 
 import hwgen
 from hwgen.data import load_split

@@ -1,5 +1,6 @@
 """Builds Verilog in Icarus and runs a cocotb bench on it."""
 
+import contextlib
 import pickle
 from xml.etree import ElementTree
 
@@ -21,7 +22,7 @@ def run_bench(bench, top, sources, job, folder, waves=False):
     )
     # Under pytest the runner exits on a failure; the results file says more, so it is read anyway.
     results = folder / "results.xml"
-    try:
+    with contextlib.suppress(SystemExit):
         runner.test(
             bench,
             top,
@@ -30,8 +31,6 @@ def run_bench(bench, top, sources, job, folder, waves=False):
             results_xml=str(results),
             extra_env={JOB_VARIABLE: str(folder / "job.pickle")},
         )
-    except SystemExit:
-        pass
     cases = list(ElementTree.parse(results).iter("testcase"))
     assert cases, f"{bench} ran no test"
     failures = [

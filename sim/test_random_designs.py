@@ -17,4 +17,6 @@ def test_core(seed, tmp_path):
 def test_block(seed, tmp_path):
     design = random_design(1000 + seed)
     layers = design.network.layer_names
-    run_block(Job(design, random_codes(design.network, 3, seed), layers[seed % len(layers)]), tmp_path)
+    run_block(
+        Job(design, random_codes(design.network, 3, seed), layers[seed % len(layers)]), tmp_path
+    )

@@ -13,6 +13,23 @@ from hwgen.board.pll import Ecp5Pll, PllSettings
 RESET_CYCLES = 16
 
 
+def core_instance(name: str, bridge: UartBridge, reset: Signal) -> Instance:
+    """The Verilog module `name`, wired to `bridge`."""
+    return Instance(
+        name,
+        i_clk=ClockSignal(),
+        i_rst=reset,
+        i_s_axis_tdata=bridge.beats.p.data,
+        i_s_axis_tkeep=bridge.beats.p.keep,
+        i_s_axis_tlast=bridge.beats.p.last,
+        i_s_axis_tvalid=bridge.beats.valid,
+        o_s_axis_tready=bridge.beats.ready,
+        o_m_axis_tdata=bridge.results.p.as_value(),
+        o_m_axis_tvalid=bridge.results.valid,
+        i_m_axis_tready=bridge.results.ready,
+    )
+
+
 class BoardTop(Elaboratable):
     """Connects the Verilog module `core` to the board's serial port, on the PLL's clock.
 
@@ -47,19 +64,7 @@ class BoardTop(Elaboratable):
         m.submodules.bridge = bridge = UartBridge(
             self._input_bytes, self._pll.output_mhz * 1e6, self._board.baud
         )
-        m.submodules.core = Instance(
-            self._core,
-            i_clk=ClockSignal(),
-            i_rst=core_reset,
-            i_s_axis_tdata=bridge.beats.p.data,
-            i_s_axis_tkeep=bridge.beats.p.keep,
-            i_s_axis_tlast=bridge.beats.p.last,
-            i_s_axis_tvalid=bridge.beats.valid,
-            o_s_axis_tready=bridge.beats.ready,
-            o_m_axis_tdata=bridge.results.p.as_value(),
-            o_m_axis_tvalid=bridge.results.valid,
-            i_m_axis_tready=bridge.results.ready,
-        )
+        m.submodules.core = core_instance(self._core, bridge, core_reset)
 
         uart = platform.request("uart", dir="-")
         m.d.comb += [

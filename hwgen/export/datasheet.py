@@ -29,8 +29,8 @@ def datasheet(facts: dict[str, Any]) -> str:
     classes = [(label, _text(name)) for label, name in enumerate(facts["class_names"])]
     return f"""# {facts["top"]}
 
-The network {_text(facts["network"])} in the coding {coding["name"]}, with select {facts["select"]}, \
-delta {facts["delta"]}, at most {facts["max_ticks"]} ticks and seed {coding["seed"]}.
+The network {_text(facts["network"])} in the coding {coding["name"]}, with seed {coding["seed"]},
+select {facts["select"]}, delta {facts["delta"]} and at most {facts["max_ticks"]} ticks.
 
 ## Ports
 All are sampled on the rising edge of `clk`. `rst` is synchronous and active high.
@@ -39,8 +39,9 @@ All are sampled on the rising edge of `clk`. `rst` is synchronous and active hig
 
 ## Input
 The host resizes a picture to {size} and {codes}; `Network.encode` does both.
-A code is one byte, in row, column, channel order, lowest byte first. An image is {image["beats"]} \
-beats of {image["bytes_per_beat"]} bytes, and `tlast` marks its last one. `tkeep` marks the bytes that hold codes.
+A code is one byte, in row, column, channel order, lowest byte first.
+An image is {image["beats"]} beats of {image["bytes_per_beat"]} bytes.
+`tlast` marks its last beat, and `tkeep` the bytes that hold codes.
 
 ## Result
 One beat for each frame, in order.

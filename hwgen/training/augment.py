@@ -12,11 +12,11 @@ from hwgen.recipe import Augmentation
 
 def to_values(codes: Tensor) -> Tensor:
     """Codes, with channels last, as a batch of values in -1 to 1 in torch's order of axes."""
-    return codes.permute(0, 3, 1, 2) / CODE_MAX
+    return codes.permute(0, 3, 1, 2).div(CODE_MAX)
 
 
 def to_codes(values: Tensor) -> Tensor:
-    return (values * CODE_MAX).round().to(torch.int8).permute(0, 2, 3, 1).contiguous()
+    return values.mul(CODE_MAX).round().to(torch.int8).permute(0, 2, 3, 1).contiguous()
 
 
 def distort(values: Tensor, limits: Augmentation) -> Tensor:

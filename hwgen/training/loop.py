@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -32,11 +33,8 @@ def optimise(
         return
     kernels = [parameter for parameter in model.parameters() if parameter.ndim > 1]
     others = [parameter for parameter in model.parameters() if parameter.ndim <= 1]
-    optimiser = torch.optim.AdamW(
-        [{"params": kernels}, {"params": others, "weight_decay": 0}],
-        weight_decay=schedule.weight_decay,
-        fused=True,
-    )
+    groups: list[dict[str, Any]] = [{"params": kernels}, {"params": others, "weight_decay": 0}]
+    optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)

@@ -6,6 +6,8 @@ backward pass treats a count as a smoothed staircase of the charge so far. As th
 in the input counts, no gradient has to pass back through time.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -118,7 +120,7 @@ class SpikingConv(nn.Module):
 
 class SpikingNet(nn.Module):
     def __init__(self, cnn: Cnn, samples: Tensor, bits: int, select: int) -> None:
-        """Convert `cnn`, scaling each layer so that its activations on `samples` fit a spike a tick."""
+        """Convert `cnn`, scaled so that its activations on `samples` fit a spike a tick."""
         super().__init__()
         self.shapes = cnn.shapes
         self.convs = nn.ModuleDict()
@@ -151,7 +153,7 @@ class SpikingNet(nn.Module):
         elapsed = torch.arange(1.0, ticks + 1).view(-1, 1, 1, 1, 1)
         rates = {}
         charge = counts
-        for shape, following in zip(self.shapes, self.shapes[1:], strict=False):
+        for shape, following in pairwise(self.shapes):
             if shape.pools:
                 counts = max_pool(counts.detach(), shape.window)
                 charge = max_pool(charge.flatten(0, 1), shape.window).unflatten(0, (ticks, -1))
@@ -161,7 +163,7 @@ class SpikingNet(nn.Module):
             by_tick = counts.unflatten(0, (ticks, -1))
             # Before a pool only the spike cost needs this layer's own gradient, on one tick.
             used = slice(-1 if following.pools else 0, None)
-            smooth: Tensor = _Staircase.apply(charge[used], by_tick[used], elapsed[used])  # type: ignore[no-untyped-call]
+            smooth: Tensor = _Staircase.apply(charge[used], by_tick[used], elapsed[used])
             rates[shape.name] = smooth[-1].sum() / (ticks * smooth.shape[1])
             if not following.pools:
                 counts = smooth.flatten(0, 1)
@@ -183,6 +185,6 @@ def _count_spikes(charge: Tensor) -> Tensor:
     """A neuron's count follows its charge upwards only, by at most one spike a tick."""
     counts = charge.floor()
     counts[0].clamp_(0, 1)
-    for before, now in zip(counts, counts[1:], strict=False):
+    for before, now in pairwise(counts):
         now.clamp_(before, before + 1)
     return counts.flatten(0, 1)

@@ -1,0 +1,62 @@
+import json
+import re
+import subprocess
+from dataclasses import replace
+
+import pytest
+from random_designs import random_design
+
+from hwgen.export import write_rtl
+
+AWKWARD = 'a"; */ `include <b>|\nendmodule'
+
+
+def make_design():
+    design = random_design(3)
+    names = (AWKWARD, *design.network.class_names[1:])
+    return replace(design, network=replace(design.network, name=AWKWARD, class_names=names))
+
+
+@pytest.fixture
+def written(tmp_path):
+    write_rtl(make_design(), tmp_path / "a")
+    return tmp_path / "a", json.loads((tmp_path / "a" / "manifest.json").read_text())
+
+
+def run_testbench(folder, verilog):
+    subprocess.run(["iverilog", "-o", "tb.vvp", "testbench.v", verilog], cwd=folder, check=True)
+    return subprocess.run(
+        ["vvp", "tb.vvp"], cwd=folder, capture_output=True, text=True, timeout=100
+    )
+
+
+def test_the_testbench_passes_and_can_fail(written):
+    folder, manifest = written
+    good = run_testbench(folder, manifest["verilog"])
+    assert (good.returncode, good.stdout[:14]) == (0, "PASS: 3 images")
+    *kept, last = (folder / "expected.hex").read_text().split()
+    (folder / "expected.hex").write_text("\n".join([*kept, f"{int(last, 16) ^ 1:x}"]))
+    bad = run_testbench(folder, manifest["verilog"])
+    assert bad.returncode and "FAIL: image 2" in bad.stdout
+
+
+def test_names_and_ports(written):
+    folder, manifest = written
+    verilog = (folder / manifest["verilog"]).read_text()
+    assert re.fullmatch(r"hwgen_a_include_b_endmodule_[a-z]+", manifest["top"])
+    assert all(
+        name.startswith(manifest["top"]) for name in re.findall(r"^module \\?(.*)", verilog, re.M)
+    )
+    top = verilog[verilog.index(f"module {manifest['top']}(") :].split("\nendmodule")[0]
+    declared = re.findall(r"^  (input|output) (?:\[(\d+):0\] )?(\w+);", top, re.M)
+    ports = {name: {"direction": way, "width": int(high or 0) + 1} for way, high, name in declared}
+    assert ports == manifest["ports"]
+    assert manifest["class_names"][0] == AWKWARD
+    assert "<b>" not in (folder / "datasheet.md").read_text()
+
+
+def test_equal_designs_give_equal_bytes(written, tmp_path):
+    write_rtl(make_design(), tmp_path / "b")
+    for path in written[0].iterdir():
+        assert path.read_bytes() == (tmp_path / "b" / path.name).read_bytes()
+        assert b".py" not in path.read_bytes()

@@ -1,0 +1,158 @@
+"""The golden model against cases worked out on paper."""
+
+import numpy as np
+import pytest
+from random_designs import random_codes, random_design
+
+from hwgen import golden
+from hwgen.coding import LFSR_LAGS, Coding
+from hwgen.evaluate import classify, evaluate
+from hwgen.geometry import Span, Window
+from hwgen.layers import MaxPool
+from hwgen.network import Result
+
+WIDE = (-1000, 1000)
+
+
+def trains(network, codes, layer):
+    """The spikes of one image in one layer, by neuron and tick."""
+    codes = np.array(codes, np.int8).reshape(1, *network.input_shape)
+    return np.array([tick.spikes[layer].ravel() for tick in golden.run(network, codes)]).T
+
+
+@pytest.fixture
+def silent(conv):
+    def make(*shape):
+        return conv("output", np.zeros((2, *shape)), 1)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("weight", "settings", "expected"),
+    [
+        (5, {}, [0, 1, 0, 1, 0, 1]),
+        (7, {}, [0, 1, 1, 0, 1, 1]),
+        (7, {"reset": "zero"}, [0, 1, 0, 1, 0, 1]),
+        (3, {"start": 7}, [1, 0, 0, 0, 1, 0]),
+        (-2, {"bias": 6}, [0, 0, 1, 0, 1, 0]),
+        # 12 fires before the ceiling can cut it to 8; then 2, 8, 14 and so on.
+        (6, {"clamp": (0, 8)}, [0, 1, 0, 1, 1, 0]),
+        (4, {"clamp": (0, 5)}, [0, 0, 0, 0, 0, 0]),
+    ],
+)
+def test_neuron(conv, network, silent, weight, settings, expected):
+    layer = conv("fc", [[weight]], 10, **{"clamp": WIDE} | settings)
+    assert trains(network((1, 1, 1), layer, silent(1, 1, 1)), [127], 1).tolist() == [expected]
+
+
+def test_the_floor_forgets_inhibition(conv, network, silent):
+    once = Coding("firstspike", signed=True)
+    for floor, expected in (-2, [0, 0, 0, 1, 0, 0]), (-1000, [0] * 6):
+        layer = conv("fc", [[-100]], 10, bias=4, clamp=(floor, 100))
+        net = network((1, 1, 1), layer, silent(1, 1, 1), coding=once, max_ticks=6)
+        assert trains(net, [127], 1).tolist() == [expected]
+
+
+def test_stride_and_uneven_padding(conv, network, silent):
+    window = Window(Span(1), Span(3, stride=2, before=2, after=0))
+    weights = np.array([1, 2, 4]).reshape(1, 1, 3, 1)
+    layer = conv("conv", weights, 8, clamp=WIDE, window=window)
+    net = network((1, 5, 1), layer, silent(1, 3, 1), max_ticks=8)
+    # The windows hold (pad, pad, +), (+, -, +) and (+, +, 0).
+    assert trains(net, [127, -127, 127, 127, 0], 1).sum(axis=1).tolist() == [4, 3, 3]
+
+
+def test_a_pool_follows_the_highest_count_and_is_no_or(conv, network, silent):
+    # Two neurons fire at the same rate in opposite phase.
+    weights = np.array([1]).reshape(1, 1, 1, 1)
+    first = conv("conv", weights, 1, clamp=(0, 1), window=Window.square(1))
+    pool = MaxPool("pool", Window(Span(1), Span(2)))
+    half = Coding("jitter", signed=True, sdev=0, fmax=0.5, seed=1)
+    net = network((1, 16, 1), first, pool, silent(1, 15, 1), coding=half)
+    inputs, pooled = (trains(net, [127] * 16, layer) for layer in (1, 2))
+    opposite = (inputs[:-1] != inputs[1:]).all(axis=1)
+    assert opposite.any()
+    assert pooled[opposite].tolist() == [[1, 0, 1, 0, 1, 0]] * opposite.sum()
+
+
+@pytest.mark.parametrize(
+    ("weights", "delta", "expected"),
+    [
+        ([5, 10, 0], 2, Result(1, 3, True)),
+        ([5, 10, 0], 4, Result(1, 6, False)),
+        ([11, 12, 10], 1, Result(1, 6, False)),
+        ([3, 12, 12], 1, Result(1, 6, False)),
+        ([-100, -90, -127], 1, Result(1, 6, False)),
+    ],
+    ids=["lead", "limit", "tie to potential", "tie to index", "all negative"],
+)
+def test_decision(conv, network, weights, delta, expected):
+    net = network((1, 1, 1), conv("output", [[w] for w in weights], 10), delta=delta)
+    assert classify(net, np.full((1, 1, 1, 1), 127, np.int8)).results == [expected]
+
+
+@pytest.mark.parametrize("code", [0, 20, 64, -100])
+def test_rates_follow_the_code(network, silent, code):
+    coding = Coding("jitter", True, fmin=0.1, fmax=0.7, rate_bits=7, phase_bits=10)
+    spikes = trains(
+        network((8, 8, 1), silent(8, 8, 1), coding=coding, max_ticks=400), [code] * 64, 0
+    )
+    rate = (0.1 + abs(code) / 127 * 0.6) * (-1 if code < 0 else 1)
+    assert spikes.mean() == pytest.approx(rate, rel=0.02)
+
+
+def test_intervals_spread_by_sdev(network, silent):
+    coding = Coding("jitter", True, fmax=0.02, sdev=0.2, phase_bits=12)
+    net = network((4, 4, 1), silent(4, 4, 1), coding=coding, max_ticks=2000)
+    intervals = np.concatenate([np.diff(np.flatnonzero(t)) for t in trains(net, [127] * 16, 0)])
+    assert intervals.std() / intervals.mean() == pytest.approx(0.2, rel=0.1)
+
+
+def test_first_spike_keeps_only_the_first(network, silent):
+    codes = np.linspace(-127, 127, 64)
+    first, every = (
+        trains(network((8, 8, 1), silent(8, 8, 1), coding=Coding(name, True)), codes, 0)
+        for name in ("firstspike", "jitter")
+    )
+    assert np.array_equal(first, every * (np.abs(every).cumsum(axis=1) == 1))
+    assert np.abs(every).sum() > np.abs(first).sum() > 0
+
+
+def test_codes_outside_the_range(network, silent):
+    signed, unsigned = (
+        network((1, 1, 1), silent(1, 1, 1), coding=Coding("jitter", sign, sdev=0))
+        for sign in (True, False)
+    )
+    assert trains(signed, [-128], 0).tolist() == [[-1] * 6]
+    assert not trains(unsigned, [-128], 0).any()
+
+
+def test_the_lfsr_has_the_full_period():
+    # 2^31 - 1 is prime, so x has that order as soon as x^(2^31) = x modulo the polynomial.
+    degree, tap = LFSR_LAGS
+    polynomial, value = 1 << degree | 1 << degree - tap | 1, 0b10
+    for _ in range(degree):
+        value = int("0".join(f"{value:b}"), 2)
+        while value >> degree:
+            value ^= polynomial << value.bit_length() - degree - 1
+    assert (degree, value) == (31, 0b10)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_result_does_not_depend_on_the_batch(seed):
+    net = random_design(seed).network
+    codes = random_codes(net, 40)
+    alone = [classify(net, image[None]).results[0] for image in codes]
+    assert classify(net, codes).results == alone
+
+
+def test_activity_figures(conv, network, silent):
+    layer = conv("conv", np.ones((2, 1, 2, 1)), 2, clamp=WIDE, window=Window(Span(1), Span(2)))
+    net = network((1, 3, 1), layer, silent(1, 2, 2), max_ticks=2)
+    codes = np.array([[127, 127, 0], [0, -127, 0]], np.int8).reshape(2, 1, 3, 1)
+    found = evaluate(net, codes, np.array([0, 1]))
+    assert (found.images, found.accuracy, found.ticks, found.spikes) == (2, 50, 2, 6)
+    assert found.spikes_by_layer == {"input": 3, "conv": 3, "output": 0}
+    # An edge input reaches 2 neurons and the middle one 4; each of 6 conv spikes reaches 2.
+    assert found.synaptic_ops == (2 * 2 + 4 * 4 + 6 * 2) / 2

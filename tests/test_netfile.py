@@ -1,0 +1,98 @@
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from random_designs import random_codes, random_design
+
+import hwgen
+from hwgen import HwgenError
+from hwgen.evaluate import classify
+
+# Written by the first release. It must open in every later one, so never regenerate it.
+VERSION_1 = Path(__file__).parent / "fixtures" / "version1.snn"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    random_design(7).network.save(tmp_path / "net.snn")
+    return tmp_path / "net.snn"
+
+
+def edit_header(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    header = json.loads(members["network.json"])
+    change(header)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (members | {"network.json": json.dumps(header)}).items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_round_trip(seed, tmp_path):
+    network = random_design(seed).network
+    network.save(tmp_path / "a.snn")
+    loaded = hwgen.load(tmp_path / "a.snn")
+    np.testing.assert_equal(asdict(loaded), asdict(network))
+    loaded.save(tmp_path / "b.snn")
+    assert (tmp_path / "a.snn").read_bytes() == (tmp_path / "b.snn").read_bytes()
+
+
+def test_version_1_opens_and_computes_the_same():
+    network = hwgen.load(VERSION_1)
+    codes = np.load(VERSION_1.with_suffix(".codes.npy"))
+    results = [list(result) for result in classify(network, codes).results]
+    assert results == network.provenance["results"]
+
+
+def test_a_newer_version(saved):
+    edit_header(saved, lambda header: header.update(version=2, network=None))
+    with pytest.raises(HwgenError, match=r"version 2 is newer .* upgrade hwgen"):
+        hwgen.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda net: net.pop("delta"), "delta: Field required"),
+        (lambda net: net.update(leak=3), "leak: no such setting"),
+        (lambda net: net["layers"][0].update(kind="lif"), "lif"),
+        (lambda net: net["layers"][-1]["threshold"].pop(), "threshold must be"),
+        (lambda net: net["layers"][-1].update(bias=[2**40]), "less than or equal"),
+        (lambda net: net["coding"].update(fmax=7), "fmax is 7"),
+    ],
+)
+def test_wrong_contents(saved, change, message):
+    edit_header(saved, lambda header: change(header["network"]))
+    with pytest.raises(HwgenError, match=message):
+        hwgen.load(saved)
+
+
+def test_damage_never_gives_another_network(saved):
+    whole, network = saved.read_bytes(), hwgen.load(saved)
+    flipped = [
+        whole[:n] + bytes([whole[n] ^ 0x41]) + whole[n + 1 :] for n in range(0, len(whole), 3)
+    ]
+    refused = 0
+    for content in flipped + [whole[:n] for n in range(0, len(whole), 50)]:
+        saved.write_bytes(content)
+        try:
+            np.testing.assert_equal(asdict(hwgen.load(saved)), asdict(network))
+        except HwgenError:
+            refused += 1
+    assert refused > len(flipped) / 2
+
+
+def test_a_file_keeps_its_coding(saved):
+    network = hwgen.load(saved)
+    other = "jitter" if network.coding.name != "jitter" else "spikesel"
+    with pytest.raises(HwgenError, match=f"was made for the coding {network.coding.name}"):
+        hwgen.load(saved, other)
+    codes = random_codes(network, 2)
+    assert (
+        classify(hwgen.load(saved, network.coding.name), codes).results
+        == classify(network, codes).results
+    )

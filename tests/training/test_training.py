@@ -1,0 +1,132 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import hwgen
+from hwgen import HwgenError, golden
+from hwgen.cli import main
+from hwgen.coding import Coding
+from hwgen.data import Split
+from hwgen.recipe import Recipe, load_recipe
+from hwgen.schema import parse
+from hwgen.topology import parse_topology
+from hwgen.training import loop
+from hwgen.training.cnn import Cnn
+from hwgen.training.pipeline import hold_out, train_network
+from hwgen.training.spiking import SpikingNet
+
+TOPOLOGY = "10x10x1-4c3s1p1-4p2s2-12-3"
+RECIPES = Path(__file__).parents[2] / "train"
+QUICK = {"training": {"epochs": 3, "batch": 32}, "tuning": {"epochs": 2, "batch": 32}}
+
+
+@pytest.fixture(autouse=True)
+def own_checkpoints(tmp_path, monkeypatch):
+    monkeypatch.setenv("HWGEN_CACHE", str(tmp_path / "cache"))
+    torch.set_num_threads(1)
+
+
+@pytest.fixture
+def bars(tmp_path):
+    """Noisy pictures of a horizontal, a vertical or a diagonal bar."""
+    rng = np.random.default_rng(0)
+    rows, columns = np.indices((10, 10))
+    shapes = np.array([abs(rows - 4.5) < 1, abs(columns - 4.5) < 1, abs(rows - columns) < 2])
+    labels = rng.integers(0, 3, 900)
+    images = (shapes[labels] * 180 + rng.integers(0, 70, (900, 10, 10))).astype(np.uint8)
+    path = tmp_path / "bars.npz"
+    np.savez(
+        path, x_train=images[:800], y_train=labels[:800], x_test=images[800:], y_test=labels[800:]
+    )
+    return path
+
+
+@pytest.mark.parametrize("coding", ["jitter", "spikesel", "firstspike"])
+def test_from_a_topology_to_a_network_that_works(bars, tmp_path, capsys, coding):
+    net = str(tmp_path / "bars.snn")
+    assert (
+        main(["train", TOPOLOGY, f"--data={bars}", f"--coding={coding}", "-o", net, "--json"]) == 0
+    )
+    output = capsys.readouterr()
+    assert json.loads(output.out)["float_accuracy"] > 95
+    assert "tuning" in output.err
+    assert main(["eval", net, f"--data={bars}", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["accuracy"] > 90
+    assert hwgen.load(net).provenance["recipe"]["topology"] == TOPOLOGY
+
+
+@pytest.mark.parametrize("epochs_done", [2, 4], ids=["in training", "in tuning"])
+def test_an_interrupted_run_ends_as_a_whole_one(bars, tmp_path, monkeypatch, epochs_done):
+    recipe, save, saves = load_recipe(TOPOLOGY, "spikesel", QUICK), torch.save, []
+    train_network(recipe, bars, "bars").save(tmp_path / "whole.snn")
+
+    def save_or_stop(*args):
+        saves.append(args)
+        if len(saves) == epochs_done + 1:
+            raise KeyboardInterrupt
+        save(*args)
+
+    monkeypatch.setenv("HWGEN_CACHE", str(tmp_path / "second"))
+    monkeypatch.setattr(loop.torch, "save", save_or_stop)
+    with pytest.raises(KeyboardInterrupt):
+        train_network(recipe, bars, "bars")
+    train_network(recipe, bars, "bars").save(tmp_path / "resumed.snn")
+    assert len(saves) == 3 + 2 + 1
+    assert (tmp_path / "whole.snn").read_bytes() == (tmp_path / "resumed.snn").read_bytes()
+
+
+@pytest.mark.parametrize("select", [1, 3])
+def test_tuning_runs_the_golden_models_dynamics(network, select):
+    torch.manual_seed(0)
+    shapes, ticks = parse_topology(TOPOLOGY), 5
+    spiking = SpikingNet(Cnn(shapes).eval(), torch.rand(64, 1, 10, 10), 4, select)
+    # Tuning leaves the clamps out.
+    *hidden, output = spiking.export()
+    hidden = [replace(h, clamp=(-9999, 9999)) if hasattr(h, "clamp") else h for h in hidden]
+    net = network((10, 10, 1), *hidden, output, coding=Coding("jitter", False), max_ticks=ticks)
+    run = list(golden.run(net, np.random.default_rng(0).integers(0, 128, (8, 10, 10, 1), np.int8)))
+    inputs = np.cumsum([tick.spikes[0] for tick in run], axis=0).transpose(0, 4, 3, 1, 2)
+    _, rates = spiking(torch.tensor(inputs, dtype=torch.float32).flatten(0, 1), ticks)
+    for index, rate in enumerate(rates.values(), start=1):
+        spikes = sum(int(tick.spikes[index].sum()) for tick in run)
+        assert round(rate.item() * ticks * 8) == spikes > 0
+
+
+def test_validation_keeps_tracks_whole():
+    groups = np.repeat(np.arange(40), 30)
+    held = hold_out(
+        Split(np.zeros((1200, 1, 1, 1), np.uint8), groups % 2, groups, None),
+        load_recipe(TOPOLOGY, "jitter", {}),
+    )
+    assert not set(groups[held]) & set(groups[~held])
+    assert np.bincount(groups[held] % 2).tolist() == [60, 60]
+
+
+def test_outputs_must_match_the_classes(bars):
+    with pytest.raises(HwgenError, match=r"5 outputs, but there are 3 classes; end it with -3"):
+        train_network(load_recipe("10x10x1-5", "jitter", {}), bars, "bars")
+
+
+@pytest.mark.parametrize("coding", ["jitter", "spikesel", "firstspike"])
+def test_the_bundled_networks_come_from_the_recipe(coding):
+    made_with = parse(Recipe, hwgen.load("lenet3d", coding).provenance["recipe"])
+    assert made_with == load_recipe(RECIPES / "lenet3d.toml", coding, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("epochs = 3", "epochs: no such setting"),
+        ("[training]\nepochs = 'many'", "training.epochs: Input should be a valid integer"),
+        ("tuning.spike_cost = { pool9 = 1 }", "choose from conv1, pool1, fc1"),
+        ("[training", "TOML"),
+    ],
+)
+def test_a_wrong_recipe(tmp_path, text, message):
+    (tmp_path / "r.toml").write_text(f"topology = '{TOPOLOGY}'\n{text}")
+    with pytest.raises(HwgenError, match=message):
+        load_recipe(tmp_path / "r.toml", "jitter", {})

@@ -1,0 +1,90 @@
+"""Verilator runs, and proof that the comparison can fail."""
+
+import copy
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from random_designs import random_codes, random_network
+
+import hwgen
+from hwgen.cli import main
+from hwgen.design import Design
+from hwgen.evaluate import classify
+from hwgen.verify.compare import compare
+from hwgen.verify.simulate import simulate
+from hwgen.verify.verilator import Model
+
+
+@pytest.fixture(scope="module")
+def design():
+    rng = np.random.default_rng(0)
+    while True:
+        network = random_network(rng)
+        if len(network.layers) == 3 and network.shapes[1][:2] > (2, 2) and network.max_ticks > 3:
+            return hwgen.compile(replace(network, delta=3))
+
+
+@pytest.fixture(scope="module")
+def codes(design):
+    return random_codes(design.network, 600)
+
+
+@pytest.fixture
+def trace(design, codes):
+    return copy.deepcopy(Model(design).run(codes[:4], back_to_back=False))
+
+
+def test_several_batches(design, codes):
+    done = simulate(design, codes)
+    assert done.mismatches == []
+    assert done.outcome.results == classify(design.network, codes).results
+    assert len(done.latencies) == len(done.intervals) == len(codes)
+    assert design.input_beats < min(done.latencies) <= max(done.latencies) <= design.cycle_limit
+
+
+def test_a_wrong_spike_is_named(design, codes, trace):
+    layer, raster = list(design.taps.items())[1]
+    bit = raster.offset * raster.pixel_bits
+    trace.beats[layer][2][raster.beats + raster.row_beats, bit // 8] ^= 1 << bit % 8
+    [mismatch] = compare(design, codes[:4], trace)
+    neuron = raster.shape.width * raster.shape.channels
+    assert str(mismatch).startswith(
+        f"image 2, tick 2, layer {layer}: neuron {neuron} (row 1, column 0, channel 0) gave"
+    )
+
+
+def test_missing_beats_and_wrong_results_are_mismatches(design, codes, trace):
+    trace.beats["input"][0] = trace.beats["input"][0][:1]
+    trace.words[1] ^= 1
+    trace.words[2] |= 1 << 31
+    trace.words.pop()
+    details = [mismatch.detail for mismatch in compare(design, codes[:4], trace)]
+    for detail, expected in zip(
+        details, ["only 1 of", "gave Result", "malformed", "no result"], strict=True
+    ):
+        assert expected in detail
+
+
+def test_the_command_fails_on_other_verilog_and_saves_a_waveform(
+    design, tmp_path, monkeypatch, capsys
+):
+    network = design.network
+    network.save(tmp_path / "net.snn")
+    pictures = np.random.default_rng(0).integers(0, 256, (5, *network.input_shape), np.uint8)
+    np.savez(tmp_path / "data.npz", x=pictures, y=np.zeros(5, int))
+    verilog = design.verilog
+    monkeypatch.setattr(Design, "verilog", verilog)
+    command = ["sim", f"{tmp_path}/net.snn", f"--data={tmp_path}/data.npz", "--json"]
+
+    assert main(command) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["images"], report["mismatches"]) == (5, 0)
+    assert 0 < report["latency_cycles"] <= report["latency_cycles_max"]
+
+    assert main([*command, f"--seed={network.coding.seed + 1}", f"--vcd={tmp_path}/w.vcd"]) == 1
+    output = capsys.readouterr()
+    assert json.loads(output.out)["mismatches"] == 5
+    assert "image 0, tick 1, layer input: neuron" in output.err
+    assert "tap_input_spikes" in (tmp_path / "w.vcd").read_text()
