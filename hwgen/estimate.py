@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from hwgen.raster import Raster, ceil_div
 # Synthesis builds shallower memories from LUTs.
 _LUT_RAM_ROWS = 32
 _LUT_ROM_ROWS = 56
+_PIPELINE_CYCLES = 14
 _BRAM_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 
 
@@ -26,6 +28,13 @@ class Area:
 
     def __mul__(self, copies: int) -> "Area":
         return Area(self.luts * copies, self.brams * copies)
+
+
+class Interval(NamedTuple):
+    """The cycles of a stream's first and last beat."""
+
+    first: float
+    last: float
 
 
 def input_area(raster: Raster, input_bytes: int) -> Area:
@@ -50,7 +59,7 @@ def stage_area(stage: Stage, network: Network) -> Area:
 
     neurons = positions * stage.lanes
     potential_bits = network.potential_range(layer)[1].bit_length() + 1
-    area += Area(neurons * potential_bits * (7 if layer.clamp else 10))
+    area += Area(neurons * potential_bits * (6 if layer.clamp else 10))
     area += _ram(stage.state_depth, neurons * potential_bits)
     weight_bits = max(int(layer.weights.max()), -int(layer.weights.min())).bit_length() + 1
     if isinstance(stage.engine, Core):
@@ -66,29 +75,36 @@ def stage_area(stage: Stage, network: Network) -> Area:
     return area + scanner * (positions * stage.groups)
 
 
-def tick_cycles(stage: Stage, density: float) -> float:
-    """Cycles a tick, if each input fires with the probability `density`."""
-    steps = stage.steps
+def event_cycles(stage: Stage, density: float) -> float:
+    """The cycles a tick that an NPU spends on events, if inputs fire with the chance `density`."""
     if not isinstance(stage.engine, Npu):
-        return steps
+        return 0
     # The chance that no scanner has more than n events gives the mean of the fullest one.
     bits, chance = stage.slice_bits, density / stage.source.spike_bits
-    each = np.cumsum(
-        [math.comb(bits, n) * chance**n * (1 - chance) ** (bits - n) for n in range(bits)]
-    )
-    none_above = each ** (stage.groups * stage.engine.positions)
-    chunks = stage.words * stage.splits
-    one_sum = chunks * (stage.passes * (1 - none_above).sum() + none_above[0])
-    one_sum += (stage.passes - 1) * none_above[0]
+    exactly = [math.comb(bits, n) * chance**n * (1 - chance) ** (bits - n) for n in range(bits)]
+    none_above = np.cumsum(exactly) ** (stage.groups * stage.engine.positions)
+    one_chunk = stage.passes * (1 - none_above).sum() + none_above[0]
+    one_sum = stage.words * stage.splits * one_chunk + (stage.passes - 1) * none_above[0]
+    return float(one_sum) * stage.output.beats
+
+
+def tick_cycles(stage: Stage, busy: float) -> float:
+    """The stage's pace when it is `busy` with events for that many cycles a tick."""
+    if stage.streams:
+        return max(stage.steps, busy)
     # The FIFO hides only part of the rows in which no window ends.
-    idle = 0 if stage.streams else steps - len(stage.sweep.output_rows) * stage.sweep.row_steps
-    return max(steps, float(one_sum) * stage.output.beats + idle / 2)
+    idle = stage.steps - stage.output.shape.height * stage.sweep.row_steps
+    return max(stage.steps, busy + idle / 2)
 
 
-def tail_cycles(stage: Stage, cycles: float) -> float:
-    """What the stage adds to the latency: its last row's work, and its pipeline."""
-    rows = (stage.source if stage.streams else stage.output).shape.height
-    return cycles / rows + 12 + math.log2(stage.groups)
+def first_tick(stage: Stage, busy: float, source: Interval) -> Interval:
+    """When the stage gives its first tick's beats, if they come in during `source`."""
+    height, pipeline = stage.source.shape.height, _PIPELINE_CYCLES + math.log2(stage.groups)
+    rows = height if stage.streams else stage.output.shape.height
+    waited = 0 if stage.streams else stage.layer.window.rows.last_input(0) / height
+    begin = source.first + waited * max(source.last - source.first, stage.steps)
+    last = max(source.last + busy / rows, source.first + stage.steps, begin + busy) + pipeline
+    return Interval(begin + pipeline if stage.output.beats > 1 else last, last)
 
 
 def _ram(rows: int, width: int) -> Area:
@@ -99,7 +115,7 @@ def _ram(rows: int, width: int) -> Area:
 
 def _rom(rows: int, width: int) -> Area:
     if rows <= _LUT_ROM_ROWS:
-        return Area(width * (0.75 if rows <= 8 else ceil_div(rows, 16)))
+        return Area(width * (0.75 if rows <= 8 else 1.3 * ceil_div(rows, 16)))
     return _block_ram(rows, width)
 
 

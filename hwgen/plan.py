@@ -1,5 +1,6 @@
 """A plan: how much hardware each layer gets. No plan changes a result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,7 +66,7 @@ class Stage:
     def output(self) -> Raster:
         return self.sweep.output
 
-    @property
+    @cached_property
     def streams(self) -> bool:
         """A dense NPU needs no window: it scans the beats as they come."""
         return isinstance(self.engine, Npu) and self.layer.window == Window.whole(self.source.shape)
@@ -81,7 +82,7 @@ class Stage:
     def words(self) -> int:
         return self.source.beats if self.streams else 1
 
-    @property
+    @cached_property
     def steps(self) -> int:
         """The cycles that the stage needs to take in one tick."""
         return self.source.beats if self.streams else self.sweep.rows * self.sweep.row_steps
@@ -93,6 +94,11 @@ class Stage:
     @property
     def passes(self) -> int:
         return ceil_div(self.output.shape.channels, self.lanes)
+
+    def by_pass(self, by_channel: Sequence[int], lane: int, spare: int) -> list[int]:
+        """The values of the channels that `lane` serves, and `spare` where a pass has none."""
+        own = list(by_channel[lane :: self.lanes])
+        return own + [spare] * (self.passes - len(own))
 
     @property
     def groups(self) -> int:

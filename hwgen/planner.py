@@ -3,10 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 from hwgen.board.catalog import Board, find_board
 from hwgen.errors import HwgenError, check_choice
-from hwgen.estimate import Area, input_area, stage_area, tail_cycles, tick_cycles
+from hwgen.estimate import (
+    Area,
+    Interval,
+    event_cycles,
+    first_tick,
+    input_area,
+    stage_area,
+    tick_cycles,
+)
 from hwgen.layers import Conv
 from hwgen.network import Activity, Network
 from hwgen.options import ARCHITECTURES, DEFAULT_BOARD, INPUT_BYTES
@@ -18,7 +27,7 @@ _LUT_SHARE = 0.5
 _BRAM_SHARE = 0.8
 # Of the plans this close to the fastest, the smallest wins.
 _CLOSE_ENOUGH = 1.03
-# What a cycle of latency may cost in a stage that is not the bottleneck, in LUTs.
+# What a stage may spend to end a cycle sooner, in LUTs.
 _PRICES = (0, 1, 4, 16, 40, 100, 250)
 _LUTS_PER_BRAM = 150
 # More scanners than this cannot be kept in step within a cycle.
@@ -28,11 +37,10 @@ _PIXELS = (1, 2, 4, 8, 16)
 
 @dataclass(frozen=True)
 class _Option:
-    engine: Engine
-    output: Raster
+    stage: Stage
     area: Area
+    busy: float
     cycles: float
-    tail: float
 
 
 @dataclass(frozen=True)
@@ -78,8 +86,8 @@ def _candidates(network: Network, arch: str, input_bytes: int | None) -> Iterato
         found = []
         for engine in _engines(network, index, source, core=arch == "hybrid" and index == 0):
             stage = Stage(network.layers[index], engine, source)
-            cycles, area = tick_cycles(stage, density), stage_area(stage, network)
-            found.append(_Option(engine, stage.output, area, cycles, tail_cycles(stage, cycles)))
+            busy = event_cycles(stage, density)
+            found.append(_Option(stage, stage_area(stage, network), busy, tick_cycles(stage, busy)))
         return found
 
     for pixels in (count for count in _PIXELS if count <= network.input_shape.width):
@@ -87,22 +95,28 @@ def _candidates(network: Network, arch: str, input_bytes: int | None) -> Iterato
         wanted = pixels * raster.shape.channels
         bus = input_bytes or next((n for n in INPUT_BYTES if n >= wanted), INPUT_BYTES[-1])
         paces = [raster.beats * 1.2**step for step in range(48 if pixels == 1 else 6)]
-        for pace, price in ((pace, price) for pace in paces for price in _PRICES):
+        loading = Interval(0, max(raster.beats, raster.shape.size / bus))
+        for pace, price in product(paces, _PRICES):
             chosen: list[_Option] = []
+            source, times = raster, loading
             for index in range(len(network.layers)):
-                chosen.append(
-                    min(
-                        options(index, chosen[-1].output if chosen else raster),
-                        key=lambda o: (max(o.cycles, pace), _weight(o.area) + price * o.tail),
-                    )
-                )
+                chosen.append(option := _cheapest(options(index, source), times, pace, price))
+                source, times = option.stage.output, first_tick(option.stage, option.busy, times)
             tick = max(raster.beats, *(option.cycles for option in chosen))
-            first_tick = max(tick, raster.shape.size / bus)
             yield _Candidate(
-                Plan(bus, pixels, tuple(option.engine for option in chosen)),
+                Plan(bus, pixels, tuple(option.stage.engine for option in chosen)),
                 sum((option.area for option in chosen), input_area(raster, bus)),
-                first_tick + (activity.ticks - 1) * tick + sum(option.tail for option in chosen),
+                times.last + (activity.ticks - 1) * tick,
             )
+
+
+def _cheapest(options: list[_Option], source: Interval, pace: float, price: float) -> _Option:
+    """Of the options that keep `pace`, or else of the fastest."""
+    limit = max(pace, min(option.cycles for option in options))
+    return min(
+        (option for option in options if option.cycles <= limit),
+        key=lambda o: _weight(o.area) + price * first_tick(o.stage, o.busy, source).last,
+    )
 
 
 def _engines(network: Network, index: int, source: Raster, core: bool) -> Iterator[Engine]:

@@ -49,7 +49,7 @@ def _blocks(stage: Stage, network: Network) -> dict[str, Block]:
         if chunk_bits != stage.word_bits:
             blocks["chunks"] = Splitter(stage.word_bits, chunk_bits, range(stage.splits), positions)
         blocks["scanner"] = Scanner(stage)
-        synapses = Accumulator(stage, weights)
+        synapses = Accumulator(stage, weights, layer.bias)
     else:
         synapses = NeuralCore(weights, stage.source.signed, positions)
     limits = network.potential_range(layer)

@@ -43,11 +43,6 @@ class Neurons(Block):
         early_turn = register(m, turn.value)
         late_turn = register(m, early_turn)
 
-        def by_pass(values: Sequence[int], lane: int, spare: int) -> list[int]:
-            """A spare lane gets values with which it never fires and loses every tie."""
-            own = list(values[lane :: stage.lanes])
-            return own + [spare] * (stage.passes - len(own))
-
         biases = [bias + low for bias, low in zip(layer.bias.tolist(), self._offsets, strict=True)]
         reach = layer.largest_step
         for index, (incoming, old) in enumerate(
@@ -55,9 +50,10 @@ class Neurons(Block):
         ):
             m.submodules[f"neuron{index}"] = n = Module()
             lane = index % stage.lanes
-            bias = lookup(by_pass(biases, lane, 0), early_turn)
-            start = lookup(by_pass(layer.start.tolist(), lane, floor), early_turn)
-            thresholds = by_pass(layer.threshold.tolist(), lane, 1)
+            # A spare lane gets values with which it never fires and loses every tie.
+            bias = lookup(stage.by_pass(biases, lane, 0), early_turn)
+            start = lookup(stage.by_pass(layer.start.tolist(), lane, floor), early_turn)
+            thresholds = stage.by_pass(layer.threshold.tolist(), lane, 1)
             minus_threshold = register(n, lookup([-value for value in thresholds], late_turn))
 
             step = register(n, register(n, incoming) + bias, range(-reach - 1, reach + 1))

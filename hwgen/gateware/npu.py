@@ -1,14 +1,14 @@
 """The back of an NPU: fetches each event's weights and accumulates them."""
 
 import numpy as np
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, memory
 from amaranth.utils import ceil_log2
 from numpy.typing import NDArray
 
 from hwgen.gateware.adders import Term, add_up
 from hwgen.gateware.core import sum_ranges
-from hwgen.gateware.logic import Counter, delay, delay_valid, parts, register, span
+from hwgen.gateware.logic import Counter, delay, delay_valid, lookup, parts, register, span
 from hwgen.gateware.scanner import event_layout
 from hwgen.gateware.streams import Block, pipe
 from hwgen.plan import Stage
@@ -24,14 +24,16 @@ class Accumulator(Block):
     channels in turn. A `last` event gives a beat of sums on each of its passes. The latency is 2
     and the depth of the tree over the groups, with a cycle more for a table of several chunks or
     passes, and one for a table in block RAM. Reset starts a new sum.
+
+    A sum starts at the bias, which saves the neurons an adder.
     """
 
-    def __init__(self, stage: Stage, weights: NDArray[np.int8]) -> None:
-        self._stage = stage
+    def __init__(self, stage: Stage, weights: NDArray[np.int8], bias: NDArray[np.int32]) -> None:
+        self._stage, self._bias = stage, bias.tolist()
         self._tables = _weight_tables(stage, weights)
         lows, highs = sum_ranges(weights, stage.source.signed)
-        self.offsets = [0] * len(weights)
-        self._sum = signed(span([-1, *lows, *highs]).width)
+        self.offsets = (-bias).tolist()
+        self._sum = span([-1, 0, *(lows + bias).tolist(), *(highs + bias).tolist()])
         rows = self._tables.shape[1]
         self._address_latency = int(rows > stage.slice_bits + 1)
         self._output_latency = int(rows > _LOGIC_ROWS)
@@ -56,7 +58,8 @@ class Accumulator(Block):
             step, _ = add_up(lane, terms)
             width = self._sum.width
             ring = Signal(stage.passes * width, reset_less=True)
-            total = Mux(fresh, 0, ring[:width]).as_signed() + step
+            bias = lookup(stage.by_pass(self._bias, index % stage.lanes, 0), turn.value)
+            total = Mux(fresh, bias, ring[:width].as_signed()) + step
             with lane.If(adding):
                 lane.d.sync += ring.eq(Cat(ring[width:], total[:width]))
             m.d.comb += port.eq(ring[-width:])

@@ -163,7 +163,7 @@ class SpikingNet(nn.Module):
             by_tick = counts.unflatten(0, (ticks, -1))
             # Before a pool only the spike cost needs this layer's own gradient, on one tick.
             used = slice(-1 if following.pools else 0, None)
-            smooth: Tensor = _Staircase.apply(charge[used], by_tick[used], elapsed[used])
+            smooth: Tensor = _Staircase.apply(charge[used], by_tick[used], elapsed[used])  # type: ignore[no-untyped-call]
             rates[shape.name] = smooth[-1].sum() / (ticks * smooth.shape[1])
             if not following.pools:
                 counts = smooth.flatten(0, 1)

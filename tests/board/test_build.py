@@ -90,7 +90,7 @@ def test_a_design_too_large_leaves_no_bitstream(folder):
 
 @pytest.mark.parametrize(
     ("input_bytes", "clock_mhz", "message"),
-    [(3, 100, "1, 2, 4, 8, 16 or 32"), (1, 20, "24 MHz or more"), (1, 900, "10 to 400 MHz")],
+    [(3, 100, "1, 2, 4, 8, 16, 32"), (1, 20, "24 MHz or more"), (1, 900, "10 to 400 MHz")],
 )
 def test_refuses_bad_settings(folder, input_bytes, clock_mhz, message):
     with pytest.raises(HwgenError, match=message):

@@ -22,7 +22,8 @@ def design():
     rng = np.random.default_rng(0)
     while True:
         network = random_network(rng)
-        if len(network.layers) == 3 and network.shapes[1][:2] > (2, 2) and network.max_ticks > 3:
+        deep = len(network.layers) == 3 and min(network.shapes[1][:2]) > 2
+        if deep and network.max_ticks > 3 and network.input_shape.channels == 3:
             return hwgen.compile(replace(network, delta=3))
 
 
