@@ -8,13 +8,12 @@ import numpy as np
 
 from hwgen.layers import Conv
 from hwgen.network import Network
-from hwgen.plan import Core, Npu, Stage
+from hwgen.plan import LUT_MEMORY_ROWS, Core, Npu, Stage
 from hwgen.raster import Raster, ceil_div
 
-# Synthesis builds shallower memories from LUTs.
-_LUT_RAM_ROWS = 32
+# A table costs fewer LUTs than a RAM, so synthesis keeps a deeper one out of block RAM.
 _LUT_ROM_ROWS = 56
-_PIPELINE_CYCLES = 14
+_PIPELINE_CYCLES = 17
 _BRAM_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 
 
@@ -108,7 +107,7 @@ def first_tick(stage: Stage, busy: float, source: Interval) -> Interval:
 
 
 def _ram(rows: int, width: int) -> Area:
-    if rows <= _LUT_RAM_ROWS:
+    if rows <= LUT_MEMORY_ROWS:
         return Area(width * (1.5 if rows <= 16 else 4))
     return _block_ram(rows, width)
 

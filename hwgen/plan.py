@@ -13,6 +13,8 @@ from hwgen.raster import Raster, Sweep, ceil_div
 
 # The most bits that one scanner searches in a clock cycle.
 MAX_SLICE = 16
+# Synthesis builds a memory of up to this many rows from LUTs, and a deeper one from block RAM.
+LUT_MEMORY_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,11 @@ class Stage:
     def slice_bits(self) -> int:
         """Each scanner's share of a chunk."""
         return ceil_div(self.word_bits, self.groups * self.splits)
+
+    @property
+    def chunk_bits(self) -> int:
+        """The bits of a word that the scanners take at once."""
+        return min(self.word_bits, self.groups * self.slice_bits)
 
     @property
     def worst_tick_cycles(self) -> int:

@@ -30,7 +30,7 @@ _CLOSE_ENOUGH = 1.03
 # What a stage may spend to end a cycle sooner, in LUTs.
 _PRICES = (0, 1, 4, 16, 40, 100, 250)
 _LUTS_PER_BRAM = 150
-# More scanners than this cannot be kept in step within a cycle.
+# One enable steers all scanners, and cannot reach more than this in a cycle.
 _MOST_SCANNERS = 64
 _PIXELS = (1, 2, 4, 8, 16)
 

@@ -6,7 +6,7 @@ from amaranth.lib import data
 from hwgen.coding import Coding
 from hwgen.gateware.lfsr import Lfsr
 from hwgen.gateware.logic import Counter, clamp, delay, delay_valid, lookup, parts, register
-from hwgen.gateware.state import READ_LATENCY, StateMemory
+from hwgen.gateware.state import StateMemory, read_lead
 from hwgen.gateware.streams import Block, pipe
 from hwgen.raster import Raster
 
@@ -17,7 +17,7 @@ def rate_layout(coding: Coding) -> data.StructLayout:
 
 
 class Generator(Block):
-    """Turns each beat of rates into a beat of spikes. Latency 3, a beat a cycle.
+    """Turns each beat of rates into a beat of spikes. Latency `read_lead` + 3, a beat a cycle.
 
     Reset starts an image: the LFSR restarts, and the first tick draws the phases from it.
     """
@@ -26,13 +26,17 @@ class Generator(Block):
         self._coding, self._raster = coding, raster
         inputs = raster.pixels * raster.shape.channels
         super().__init__(
-            pipe(inputs * rate_layout(coding).size), pipe(raster.beat_bits), READ_LATENCY + 1
+            pipe(inputs * rate_layout(coding).size),
+            pipe(raster.beat_bits),
+            read_lead(raster.beats) + 3,
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         coding, raster, layout = self._coding, self._raster, rate_layout(self._coding)
-        rates = [layout(rate) for rate in parts(delay(m, self.i.payload, 1), layout.size)]
+        rates = [
+            layout(rate) for rate in parts(delay(m, self.i.payload, self.latency - 2), layout.size)
+        ]
         # The top bit of the state is the phase's sign, or in First Spike says that it has fired.
         state_bits = coding.phase_bits + 1
         m.submodules.phases = phases = StateMemory(len(rates) * state_bits, raster.beats, 2)
@@ -42,7 +46,7 @@ class Generator(Block):
         m.submodules.lfsr = lfsr = Lfsr(
             coding.first_bits, raster.pixels * pixel_draw, last_pixels * pixel_draw
         )
-        drawing = delay_valid(m, self.i.valid, 1)
+        drawing = delay_valid(m, self.i.valid, self.latency - 2)
         column = Counter(m, raster.row_beats, drawing, "column")
         draws = parts(lfsr.bits, coding.draw_bits)
 
@@ -66,7 +70,7 @@ class Generator(Block):
             phases.initial.eq(Cat(Cat(draw[: coding.phase_bits], Const(0, 1)) for draw in draws)),
             phases.new.eq(Cat(updates)),
             self.o.payload.eq(Cat(spikes)),
-            self.o.valid.eq(delay_valid(m, drawing, self.latency - 1)),
+            self.o.valid.eq(delay_valid(m, drawing, 2)),
             self.i.room.eq(self.o.room),
         ]
         return m

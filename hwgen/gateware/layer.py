@@ -7,7 +7,7 @@ from hwgen.gateware.images import ImageStore
 from hwgen.gateware.neurons import Gather, Neurons
 from hwgen.gateware.npu import Accumulator
 from hwgen.gateware.pool import MaxPooling
-from hwgen.gateware.scanner import Scanner
+from hwgen.gateware.scanner import Scanner, Tally
 from hwgen.gateware.streams import Block, Chain, Fifo, Splitter, buffered
 from hwgen.gateware.window import Windows
 from hwgen.layers import Conv
@@ -35,7 +35,8 @@ def _blocks(stage: Stage, network: Network) -> dict[str, Block]:
     blocks: dict[str, Block] = {}
     if not stage.streams:
         if sweep.narrow != stage.source:
-            blocks["narrow"] = Splitter.between(stage.source, sweep.narrow)
+            splitter = Splitter.between(stage.source, sweep.narrow)
+            blocks = buffered({"narrow": splitter}, "narrow_fifo")
         blocks["windows"] = Windows(sweep, stage.state_depth)
     if not isinstance(layer, Conv):
         return blocks | {"pooling": MaxPooling(stage, network.max_ticks)}
@@ -43,11 +44,12 @@ def _blocks(stage: Stage, network: Network) -> dict[str, Block]:
     weights = layer.weights.reshape(layer.channels, -1)
     synapses: Accumulator | NeuralCore
     if isinstance(stage.engine, Npu):
-        if blocks:
-            blocks = buffered(blocks, "window_fifo")
-        chunk_bits = stage.groups * stage.slice_bits
-        if chunk_bits != stage.word_bits:
-            blocks["chunks"] = Splitter(stage.word_bits, chunk_bits, range(stage.splits), positions)
+        if stage.streams or stage.splits > 1:
+            blocks = buffered(blocks, "window_fifo") if blocks else blocks
+            blocks["chunks"] = Splitter(
+                stage.word_bits, stage.chunk_bits, range(stage.splits), positions
+            )
+        blocks = buffered(blocks | {"tally": Tally(stage)}, "chunk_fifo")
         blocks["scanner"] = Scanner(stage)
         synapses = Accumulator(stage, weights, layer.bias)
     else:

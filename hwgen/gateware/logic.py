@@ -1,7 +1,6 @@
 """Small pieces of logic that the blocks are written in."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.utils import ceil_log2
@@ -82,27 +81,6 @@ def below(value: Value, limit: int) -> Value:
 
 def clamp(value: Value, floor: int, ceiling: int) -> Value:
     return Mux(below(value, floor), floor, Mux(below(value, ceiling + 1), value, ceiling))
-
-
-def at_most(value: Value, count: int) -> Value:
-    """Whether no more than `count` bits are set, in logic of logarithmic depth."""
-
-    def exceeds(bits: Value) -> list[Value]:
-        """Element n is high if more than n of `bits` are."""
-        if len(bits) <= 4:
-            entries = range(1 << len(bits))
-            return [
-                lookup([int(e.bit_count() > n) for e in entries], bits) for n in range(count + 1)
-            ]
-        low, high = exceeds(bits[: len(bits) // 2]), exceeds(bits[len(bits) // 2 :])
-        return [
-            reduce(
-                lambda a, b: a | b, (low[k] & high[n - 1 - k] for k in range(n)), low[n] | high[n]
-            )
-            for n in range(count + 1)
-        ]
-
-    return ~exceeds(value)[count]
 
 
 class Counter:

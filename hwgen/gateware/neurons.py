@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 
-from hwgen.gateware.logic import Counter, clamp, delay_valid, lookup, parts, register, span
-from hwgen.gateware.state import READ_LATENCY, StateMemory
+from hwgen.gateware.logic import Counter, clamp, delay, delay_valid, lookup, parts, register, span
+from hwgen.gateware.state import StateMemory, read_lead
 from hwgen.gateware.streams import Block, pipe
 from hwgen.layers import Conv
 from hwgen.plan import Stage
 
 
 class Neurons(Block):
-    """Adds a beat of sums to its potentials and fires. Latency 4, a beat a cycle.
+    """Adds a beat of sums to its potentials and fires. Latency `read_lead` + 4, a beat a cycle.
 
     Channel n's sum comes less `offsets[n]`. Potentials stay within `limits`. A layer with no clamp
     also gives its potentials, for the decision, and takes a cycle more. Reset starts an image.
@@ -24,13 +24,13 @@ class Neurons(Block):
     ) -> None:
         assert isinstance(stage.layer, Conv)
         self._stage, self._layer, self._offsets, self._limits = stage, stage.layer, offsets, limits
-        self._potential = span([-1, *limits])
+        self._potential, self._lead = span([-1, *limits]), read_lead(stage.state_depth)
         if stage.layer.clamp:
-            super().__init__(pipe(sums), pipe(sums.length), READ_LATENCY + 2)
+            super().__init__(pipe(sums), pipe(sums.length), self._lead + 4)
         else:
             neuron = data.StructLayout({"potential": self._potential, "spike": 1})
             super().__init__(
-                pipe(sums), pipe(data.ArrayLayout(neuron, sums.length)), READ_LATENCY + 3
+                pipe(sums), pipe(data.ArrayLayout(neuron, sums.length)), self._lead + 5
             )
 
     def elaborate(self, platform: object) -> Module:
@@ -40,7 +40,7 @@ class Neurons(Block):
         state = StateMemory(len(self.i.payload) * width, stage.state_depth, 3)
         m.submodules.potentials = state
         turn = Counter(m, stage.passes, self.i.valid, "turn")
-        early_turn = register(m, turn.value)
+        early_turn = delay(m, turn.value, self._lead + 1)
         late_turn = register(m, early_turn)
 
         biases = [bias + low for bias, low in zip(layer.bias.tolist(), self._offsets, strict=True)]
@@ -56,7 +56,9 @@ class Neurons(Block):
             thresholds = stage.by_pass(layer.threshold.tolist(), lane, 1)
             minus_threshold = register(n, lookup([-value for value in thresholds], late_turn))
 
-            step = register(n, register(n, incoming) + bias, range(-reach - 1, reach + 1))
+            step = register(
+                n, delay(n, incoming, self._lead + 1) + bias, range(-reach - 1, reach + 1)
+            )
             lowest, highest = floor - reach - 1, ceiling + reach
             total = register(n, old.as_signed() + step, span([lowest, highest]))
             excess = register(n, total + minus_threshold, span([lowest - max(thresholds), highest]))

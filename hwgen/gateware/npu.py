@@ -11,10 +11,7 @@ from hwgen.gateware.core import sum_ranges
 from hwgen.gateware.logic import Counter, delay, delay_valid, lookup, parts, register, span
 from hwgen.gateware.scanner import event_layout
 from hwgen.gateware.streams import Block, pipe
-from hwgen.plan import Stage
-
-# Synthesis puts a deeper table in block RAM, whose output is too slow to feed an adder.
-_LOGIC_ROWS = 32
+from hwgen.plan import LUT_MEMORY_ROWS, Stage
 
 
 class Accumulator(Block):
@@ -36,7 +33,8 @@ class Accumulator(Block):
         self._sum = span([-1, 0, *(lows + bias).tolist(), *(highs + bias).tolist()])
         rows = self._tables.shape[1]
         self._address_latency = int(rows > stage.slice_bits + 1)
-        self._output_latency = int(rows > _LOGIC_ROWS)
+        # A block RAM is too slow to feed an adder.
+        self._output_latency = int(rows > LUT_MEMORY_ROWS)
         super().__init__(
             pipe(event_layout(stage)),
             pipe(data.ArrayLayout(self._sum, stage.engine.positions * stage.lanes)),

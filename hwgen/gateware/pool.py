@@ -3,13 +3,13 @@
 from amaranth import Cat, Module
 
 from hwgen.gateware.logic import delay, delay_valid, lookup, parts, register, span
-from hwgen.gateware.state import READ_LATENCY, StateMemory
+from hwgen.gateware.state import StateMemory, read_lead
 from hwgen.gateware.streams import Block, pipe
 from hwgen.plan import Stage
 
 
 class MaxPooling(Block):
-    """Fires where the highest count in a window rises. Latency 3, a beat of windows a cycle.
+    """Fires where the highest count in a window rises. Latency `read_lead` + 3, a beat a cycle.
 
     It keeps how far each input lags behind the window's leader, which needs no comparator: the
     pool fires when an input that does not lag fires. Reset starts an image.
@@ -20,13 +20,13 @@ class MaxPooling(Block):
         # What the last tick leaves behind is never read.
         self._lag_bits = span([0, max_ticks - 1]).width
         bits = stage.engine.positions * stage.word_bits
-        super().__init__(pipe(bits), pipe(stage.output.beat_bits), READ_LATENCY + 1)
+        super().__init__(pipe(bits), pipe(stage.output.beat_bits), read_lead(stage.state_depth) + 3)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         stage, channels, bits = self._stage, self._stage.output.shape.channels, self._lag_bits
         m.submodules.lags = state = StateMemory(len(self.i.payload) * bits, stage.state_depth, 2)
-        spikes, lags = delay(m, self.i.payload, READ_LATENCY), parts(state.old, bits)
+        spikes, lags = delay(m, self.i.payload, self.latency - 1), parts(state.old, bits)
         fired, updates = [], {}
         for first in range(0, len(spikes), stage.word_bits):
             for channel in range(channels):

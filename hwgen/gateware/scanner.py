@@ -1,12 +1,25 @@
 """The front of an NPU: turns set bits into events."""
 
+from functools import reduce
+from operator import or_
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 
-from hwgen.gateware.logic import Counter, at_most, delay_valid, parts, register
+from hwgen.gateware.logic import Counter, delay, delay_valid, lookup, parts, register
 from hwgen.gateware.state import paced
 from hwgen.gateware.streams import Block, pipe
 from hwgen.plan import Stage
+
+_TABLE_INPUTS = 4
+# The bits that one cycle can count.
+_CYCLE_INPUTS = 2 * _TABLE_INPUTS
+
+
+def chunk_layout(stage: Stage) -> data.StructLayout:
+    """Each scanner's slice of spikes. `events` counts the fullest one's, as that many ones."""
+    slices = data.ArrayLayout(stage.slice_bits, stage.engine.positions * stage.groups)
+    return data.StructLayout({"slices": slices, "events": stage.slice_bits})
 
 
 def event_layout(stage: Stage) -> data.StructLayout:
@@ -21,37 +34,64 @@ def event_layout(stage: Stage) -> data.StructLayout:
     )
 
 
-class Scanner(Block):
-    """Takes chunks of spikes, and gives each group's next set bit, once for each pass.
+class Tally(Block):
+    """Deals out a chunk's bits, and counts its events ahead of the scanner, which has no time to.
 
-    Bit n of a position's chunk belongs to group n modulo `groups`. The groups go in step, so a
-    chunk takes `passes` cycles for each bit of its fullest group. An empty chunk takes one cycle,
-    unless it ends a sum: then it gives an event without bits. Latency 1 from the chunk's register.
-    Reset drops the chunk and returns to the start of a sum.
+    Bit n of a position's chunk goes to group n modulo `groups`. A chunk a cycle; the latency is 2,
+    and one more for slices of over 8 bits.
     """
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        bits = stage.engine.positions * stage.groups * stage.slice_bits
-        super().__init__(stream.Signature(bits), pipe(event_layout(stage)), latency=1)
+        bits, latency = (
+            stage.engine.positions * stage.chunk_bits,
+            2 + (stage.slice_bits > _CYCLE_INPUTS),
+        )
+        super().__init__(pipe(bits), pipe(chunk_layout(stage)), latency)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        stage, rows = self._stage, self._stage.slice_bits + 1
-        chunks = parts(self.i.payload, stage.groups * stage.slice_bits)
-        arriving = [
-            chunk[group :: stage.groups] for chunk in chunks for group in range(stage.groups)
+        stage, groups = self._stage, self._stage.groups
+        chunks = parts(self.i.payload, stage.chunk_bits)
+        chunks = [parts(chunk, groups * stage.slice_bits)[0] for chunk in chunks]
+        slices = [chunk[group::groups] for chunk in chunks for group in range(groups)]
+        fullest = []
+        for bits in slices:
+            counts = [register(m, _count(piece)) for piece in parts(bits, _CYCLE_INPUTS)]
+            fullest.append(register(m, reduce(_add, counts)) if counts[1:] else counts[0])
+        events = (Cat(count[n] for count in fullest).any() for n in range(stage.slice_bits))
+        m.d.comb += [
+            self.o.payload.slices.eq(delay(m, Cat(slices), self.latency)),
+            self.o.payload.events.eq(register(m, Cat(events))),
+            self.o.valid.eq(delay_valid(m, self.i.valid, self.latency)),
+            self.i.room.eq(self.o.room),
         ]
-        pending = [Signal(stage.slice_bits, reset_less=True, name="pending") for _ in arriving]
-        # `final` says that this event is the chunk's last. It is worked out a cycle ahead, as it
-        # steers every group and the FIFO in front.
-        busy, final, ends_sum, finishing, room = (
-            Signal(),
-            Signal(init=1),
-            Signal(),
-            Signal(),
-            Signal(),
+        return m
+
+
+class Scanner(Block):
+    """Takes chunks of spikes, and gives each group's next set bit, once for each pass.
+
+    The groups go in step, so a chunk takes `passes` cycles for each bit of its fullest group. An
+    empty chunk takes one cycle, unless it ends a sum: then it gives an event without bits.
+    Latency 1 from the chunk's register. Reset drops the chunk and returns to the start of a sum.
+    """
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        super().__init__(
+            stream.Signature(chunk_layout(stage)), pipe(event_layout(stage)), latency=1
         )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        stage, rows, arriving = self._stage, self._stage.slice_bits + 1, self.i.payload
+        pending = Signal.like(arriving.slices, reset_less=True)
+        # Bit n is set while more than n events are left.
+        left = Signal(max(2, stage.slice_bits))
+        busy, final = left[0], ~left[1]
+        ends_sum, finishing = Signal(), Signal()
+        room = paced(m, self.o.room, finishing, stage.state_depth)
         chunk = Counter(m, stage.words * stage.splits, self.i.valid & self.i.ready, "chunk")
         turn = Counter(m, stage.passes, room & busy, "turn")
         advance = room & (turn.last | ~busy)
@@ -60,29 +100,39 @@ class Scanner(Block):
 
         with m.If(advance & final):
             m.d.sync += [
-                *(held.eq(bits) for held, bits in zip(pending, arriving, strict=True)),
-                busy.eq(self.i.valid & (chunk.last | self.i.payload.any())),
-                final.eq(~self.i.valid | Cat(at_most(bits, 1) for bits in arriving).all()),
+                pending.eq(arriving.slices),
+                left.eq(Mux(self.i.valid, arriving.events | chunk.last, 0)),
                 ends_sum.eq(chunk.last),
                 base.eq(chunk_base),
             ]
         with m.Elif(advance):
             m.d.sync += [
-                *(held.eq(held & _after_lowest(held)) for held in pending),
-                final.eq(Cat(at_most(held, 2) for held in pending).all()),
+                *(bits.eq(bits & _after_lowest(bits)) for bits in pending),
+                left.eq(left[1:]),
             ]
 
-        for port, held in zip(self.o.payload.bit, pending, strict=True):
-            m.d.comb += port.eq(register(m, _lowest(held)))
+        for port, bits in zip(self.o.payload.bit, pending, strict=True):
+            m.d.comb += port.eq(register(m, _lowest(bits)))
         m.d.comb += [
             finishing.eq(turn.wraps & final & ends_sum),
-            room.eq(paced(m, self.o.room, finishing, stage.state_depth)),
             self.i.ready.eq(advance & final),
             self.o.payload.base.eq(register(m, base + turn.times(rows))),
             self.o.payload.last.eq(register(m, final & ends_sum)),
             self.o.valid.eq(delay_valid(m, room & busy, self.latency)),
         ]
         return m
+
+
+def _count(bits: Value) -> Value:
+    """As many low ones as `bits` has ones."""
+    if len(bits) <= _TABLE_INPUTS:
+        return lookup([2 ** entry.bit_count() - 1 for entry in range(2 ** len(bits))], bits)
+    return _add(_count(bits[:_TABLE_INPUTS]), _count(bits[_TABLE_INPUTS:]))
+
+
+def _add(a: Value, b: Value) -> Value:
+    """The sum of two counts that are runs of ones: `b` shifted up by `a`, over `a`."""
+    return reduce(or_, (Mux(one, b.shift_left(n + 1), 0) for n, one in enumerate(a)), a | b)
 
 
 def _after_lowest(bits: Value) -> Value:

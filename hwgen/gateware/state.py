@@ -4,24 +4,29 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.gateware.logic import Counter, delay_valid, register
+from hwgen.gateware.logic import Counter, delay, delay_valid, register
+from hwgen.plan import LUT_MEMORY_ROWS
 
-READ_LATENCY = 2
-# The most cycles from reading a word until its new value can be read.
+# The most cycles from reading a word of a shallow memory until its new value can be read.
 STATE_LOOP = 6
+
+
+def read_lead(depth: int) -> int:
+    """A block RAM is slow, and may lie far from its logic. It gets a register just to travel."""
+    return int(depth > LUT_MEMORY_ROWS)
 
 
 class StateMemory(wiring.Component):
     """One word for each beat of a tick, visited in order.
 
-    For a `visit` in cycle 0, `old` holds the word in cycle 2, and `new` is written back
-    `update_latency` cycles after that. In the first tick after reset `old` is what `initial` was
-    in cycle 1, so no pass has to clear the memory.
+    For a `visit` that comes `read_lead(depth)` cycles before cycle 0, `old` holds the word in
+    cycle 2, and `new` is written back `update_latency` cycles after that. In the first tick after
+    reset `old` is what `initial` was in cycle 1, so no pass has to clear the memory.
     """
 
     def __init__(self, width: int, depth: int, update_latency: int) -> None:
-        self._depth, self._write_latency = depth, READ_LATENCY + update_latency
-        assert self._write_latency < STATE_LOOP
+        assert 2 + update_latency < STATE_LOOP
+        self._depth, self._update_latency = depth, update_latency
         super().__init__(
             {"visit": In(1), "initial": In(width), "old": Out(width), "new": In(width)}
         )
@@ -29,14 +34,14 @@ class StateMemory(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.words = words = memory.Memory(shape=len(self.old), depth=self._depth, init=[])
-        read, write = words.read_port(), words.write_port()
-        storing = delay_valid(m, self.visit, self._write_latency)
+        read, write, lead = words.read_port(), words.write_port(), read_lead(self._depth)
+        storing = delay_valid(m, self.visit, lead + 2 + self._update_latency)
         reading = Counter(m, self._depth, self.visit, "reading")
         writing = Counter(m, self._depth, storing, "writing")
-        first_tick = register(m, reading.first_lap())
+        first_tick = delay(m, reading.first_lap(), lead + 1)
         m.d.comb += [
             read.addr.eq(reading.value),
-            self.old.eq(register(m, Mux(first_tick, self.initial, read.data))),
+            self.old.eq(register(m, Mux(first_tick, self.initial, delay(m, read.data, lead)))),
             write.addr.eq(writing.value),
             write.data.eq(self.new),
             write.en.eq(storing),
@@ -45,13 +50,14 @@ class StateMemory(wiring.Component):
 
 
 def paced(m: Module, room: Value, finishing: Value, state_depth: int) -> Value:
-    """`room`, less a pause after `finishing` where ticks are so short that state would be stale.
+    """`room` a cycle later, less a pause after `finishing` where state would be stale without one.
 
     The head of a pipe calls this with the depth of the `StateMemory` further down.
     """
-    pause = STATE_LOOP - state_depth
-    if pause <= 0:
-        return room
-    waiting = Signal(pause)
-    m.d.sync += waiting.eq(Mux(finishing, 2**pause - 1, waiting >> 1))
-    return room & ~waiting[0]
+    free, pause = Signal(init=1), STATE_LOOP - state_depth
+    if pause > 0:
+        waiting = Signal(pause)
+        m.d.sync += waiting.eq(Mux(finishing, 2**pause - 1, waiting) >> 1)
+        room = room & ~finishing & ~waiting[0]
+    m.d.sync += free.eq(room)
+    return free

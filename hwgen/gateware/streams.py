@@ -7,16 +7,16 @@ clock enables, and a `Fifo` with space for all that is in flight turns a pipe ba
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Value
 from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from hwgen.gateware.logic import Counter, parts, select
+from hwgen.gateware.logic import Counter, delay_valid, parts, register, select
 from hwgen.raster import Raster
 
 # Beats that a FIFO holds, beyond those in flight, to ride out its neighbours' bursts.
-_LEAST_BUFFER = 6
+_LEAST_BUFFER = 8
 
 
 def pipe(shape: Any) -> wiring.Signature:
@@ -40,17 +40,23 @@ class Fifo(Block):
 
     def __init__(self, shape: Any, in_flight: int) -> None:
         super().__init__(pipe(shape), stream.Signature(shape), latency=2)
-        # `room` is registered from a level that is registered too.
-        self._reserve = in_flight + 2
+        # A beat reaches the level a cycle late, and the news takes three to reach the pipe's head.
+        self._reserve = in_flight + 4
         self._depth = (1 << ceil_log2(self._reserve + _LEAST_BUFFER)) + 1
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         width = len(Value.cast(self.i.payload))
         m.submodules.queue = queue = fifo.SyncFIFOBuffered(width=width, depth=self._depth)
-        wiring.connect(m, queue.r_stream, wiring.flipped(self.o))
-        m.d.comb += [queue.w_data.eq(self.i.payload), queue.w_en.eq(self.i.valid)]
-        m.d.sync += self.i.room.eq(queue.level < self._depth - self._reserve)
+        m.d.comb += [
+            queue.w_data.eq(self.i.payload),
+            queue.w_en.eq(self.i.valid),
+            self.o.payload.eq(queue.r_data),
+            self.o.valid.eq(queue.r_rdy),
+            queue.r_en.eq(self.o.ready),
+        ]
+        # The second register lets the signal travel: the head may lie across the die.
+        m.d.comb += self.i.room.eq(~delay_valid(m, queue.level >= self._depth - self._reserve, 2))
         return m
 
 
@@ -58,13 +64,11 @@ class Splitter(Block):
     """Cuts each of a beat's `fields` equal fields into pieces of `width` bits, lowest first.
 
     `pieces` numbers the pieces to keep of a run of beats, and then repeats. Latency 1, a piece a
-    cycle. A stall holds the piece; reset drops it.
+    cycle. Reset returns to the start of a run.
     """
 
     def __init__(self, field_bits: int, width: int, pieces: range, fields: int = 1) -> None:
-        super().__init__(
-            stream.Signature(fields * field_bits), stream.Signature(fields * width), latency=1
-        )
+        super().__init__(stream.Signature(fields * field_bits), pipe(fields * width), latency=1)
         self._field_bits, self._width, self._pieces = field_bits, width, pieces
 
     @classmethod
@@ -76,16 +80,17 @@ class Splitter(Block):
         m = Module()
         fields = [parts(field, self._width) for field in parts(self.i.payload, self._field_bits)]
         choices = [Cat(pieces) for pieces in zip(*fields, strict=True)]
-        free = self.o.ready | ~self.o.valid
-        piece = Counter(m, len(self._pieces), self.i.valid & free, "piece")
+        step = self.i.valid & self.o.room
+        piece = Counter(m, len(self._pieces), step, "piece")
         index = piece.map(lambda n: self._pieces[n] % len(choices))
         ends_beat = piece.map(
             lambda n: (self._pieces[n] + 1) % len(choices) == 0 or n == len(self._pieces) - 1
         )
-        held = Signal(len(self.o.payload), reset_less=True)
-        with m.If(free):
-            m.d.sync += [held.eq(select(choices, index)), self.o.valid.eq(self.i.valid)]
-        m.d.comb += [self.o.payload.eq(held), self.i.ready.eq(free & ends_beat)]
+        m.d.comb += [
+            self.i.ready.eq(self.o.room & ends_beat),
+            self.o.payload.eq(register(m, select(choices, index))),
+            self.o.valid.eq(delay_valid(m, step, self.latency)),
+        ]
         return m
 
 

@@ -4,7 +4,7 @@ import pytest
 from amaranth import Module, Signal, signed
 from amaranth.sim import Simulator
 
-from hwgen.gateware.logic import at_most, below, clamp, lookup
+from hwgen.gateware.logic import below, clamp, lookup
 
 
 def responses(shape, values, build):
@@ -34,14 +34,6 @@ def test_clamp(floor, ceiling):
     values = range(-32, 32)
     expected = [min(max(v, floor), ceiling) for v in values]
     assert responses(values, values, lambda v: clamp(v, floor, ceiling)) == expected
-
-
-@pytest.mark.parametrize("count", [1, 2])
-@pytest.mark.parametrize("width", [1, 5, 9])
-def test_at_most(count, width):
-    values = range(2**width)
-    expected = [v.bit_count() <= count for v in values]
-    assert responses(width, values, lambda v: at_most(v, count)) == expected
 
 
 @pytest.mark.parametrize("table", [[3, 3], [0, 1, 1], [5, -300, 77, 0, 1023], [-1, 0]])

@@ -8,7 +8,8 @@ from amaranth.sim import Simulator
 from hwgen.coding import LFSR_LAGS, Coding
 from hwgen.gateware.layer import layer_chains
 from hwgen.gateware.lfsr import Lfsr
-from hwgen.gateware.scanner import Scanner
+from hwgen.gateware.scanner import Scanner, Tally
+from hwgen.gateware.streams import Chain, buffered
 from hwgen.geometry import Shape, Window
 from hwgen.layers import MaxPool
 from hwgen.plan import Core, Npu, Plan, Pool, Stage
@@ -67,7 +68,8 @@ def test_lfsr_gives_one_sequence_at_any_width(width, short):
 )
 def test_an_event_costs_a_cycle_for_each_pass(conv, lanes, groups, spikes, cycles):
     stage = Stage(conv("fc", np.ones((6, 8)), 1), Npu(lanes, groups), Raster(Shape(1, 1, 8), 1))
-    assert valid_cycles(Scanner(stage), [spikes]) == list(range(2, 2 + cycles))
+    front = Chain(buffered({"tally": Tally(stage)}) | {"scanner": Scanner(stage)})
+    assert valid_cycles(front, [spikes]) == list(range(6, 6 + cycles))
 
 
 @pytest.mark.parametrize("layer", ["input", "conv", "pool"])
