@@ -7,6 +7,7 @@ BIN := .venv/bin
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 # Values are quoted unexpanded, so that a path with spaces, quotes or dollars stays a path.
+unexport NET CODING ARCH BOARD DATA
 quote = '$(subst ','\'',$(value $(1)))'
 option = $(if $(value $(2)),--$(1)=$(call quote,$(2)))
 CODING_OPTION = $(call option,coding,CODING)

@@ -68,10 +68,11 @@ def make_plan(network: Network, arch: str, board: Board | None, input_bytes: int
         return min(close, key=lambda candidate: _weight(candidate.area)).plan
     smallest = min(candidates, key=load)
     if board and load(smallest) > 1:
+        remedy = "try --arch multiplexed" if arch == "hybrid" else "shrink the network"
         raise HwgenError(
             f"{network.name} needs an estimated {smallest.area.luts:,.0f} LUTs and "
             f"{smallest.area.brams} block RAMs as {arch}, and {board.name} has {board.luts:,} and "
-            f"{board.brams}; shrink the network, or pass --board none for Verilog alone"
+            f"{board.brams}; {remedy}, or pass --board none for Verilog alone"
         )
     return smallest.plan
 

@@ -1,5 +1,6 @@
 """Turns an Amaranth component into portable Verilog."""
 
+import gc
 import tempfile
 from pathlib import Path
 
@@ -7,12 +8,15 @@ from amaranth import Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from hwgen.errors import HwgenError
 from hwgen.yowasp import run_tool
 
 _SCRIPT = (
     "read_rtlil design.il",
     # Processes become assignments: a SystemVerilog simulator does not run `always @*` at time 0.
     "proc -norom",
+    # A parallel multiplexer would become a function with a name that Icarus refuses.
+    "pmuxtree",
     "memory_collect",
     # Memory read registers have no initial value, which a four-state simulator shows as X.
     "setundef -zero -params t:$mem_v2",
@@ -26,10 +30,20 @@ def to_verilog(component: wiring.Component, name: str) -> str:
         "_".join(map(str, path)): (Value.cast(value), None)
         for path, _, value in component.signature.flatten(component)
     }
+    # Amaranth builds millions of objects and frees none: collecting would take a third of the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        netlist = rtlil.convert(component, name, ports=ports, emit_src=False)
+    except OverflowError:
+        raise HwgenError(
+            "the design needs a wire of over 65,536 bits; shrink the widest layer"
+        ) from None
+    finally:
+        if collecting:
+            gc.enable()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "design.il").write_text(
-            rtlil.convert(component, name, ports=ports, emit_src=False)
-        )
+        (folder / "design.il").write_text(netlist)
         run_tool("yosys", ["-q", "-p", "; ".join(_SCRIPT), "--no-version"], folder)
         return "`timescale 1ns / 1ps\n" + (folder / "design.v").read_text()

@@ -17,7 +17,7 @@ from hwgen.yowasp import run_tool
 
 # The options that trade area, clock and build time.
 SYNTH_OPTIONS: tuple[str, ...] = ()
-NEXTPNR_OPTIONS: tuple[str, ...] = ()
+NEXTPNR_OPTIONS: tuple[str, ...] = ("--placer", "static", "--detailed-timing-report")
 ECPPACK_OPTIONS: tuple[str, ...] = ("--compress",)
 
 _BOARD_MODULE = "hwgen_board"
