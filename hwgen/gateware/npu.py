@@ -20,7 +20,7 @@ class Accumulator(Block):
     With several passes the sums circle through a ring of registers, so that each event meets all
     channels in turn. A `last` event gives a beat of sums on each of its passes. The latency is 2
     and the depth of the tree over the groups, with a cycle more for a table of several chunks or
-    passes, and one for a table in block RAM. Reset starts a new sum.
+    passes, and two for a table in block RAM. Reset starts a new sum.
 
     A sum starts at the bias, which saves the neurons an adder.
     """
@@ -33,8 +33,8 @@ class Accumulator(Block):
         self._sum = span([-1, 0, *(lows + bias).tolist(), *(highs + bias).tolist()])
         rows = self._tables.shape[1]
         self._address_latency = int(rows > stage.slice_bits + 1)
-        # A block RAM is too slow to feed an adder.
-        self._output_latency = int(rows > LUT_MEMORY_ROWS)
+        # A block RAM is too slow to feed an adder, or even to reach a register beside one.
+        self._output_latency = 2 * (rows > LUT_MEMORY_ROWS)
         super().__init__(
             pipe(event_layout(stage)),
             pipe(data.ArrayLayout(self._sum, stage.engine.positions * stage.lanes)),
