@@ -49,7 +49,7 @@ def train(args: Namespace) -> Report:
     recipe = load_recipe(args.source, args.coding or DEFAULT_CODING, overrides)
     if not find_spec("torch"):
         raise HwgenError("training needs torch; run `make train`, or `pip install '.[train]'`")
-    check_writable(args.output)
+    check_writable(args.output, args.data, args.source)
     from hwgen.training.pipeline import train_network
 
     name = args.output.stem.removesuffix(f"-{recipe.coding}")
@@ -108,11 +108,10 @@ def sim(args: Namespace) -> Report:
     design = _design(args)
     codes, labels = _test_set(args, design.network)
     if args.vcd:
-        check_writable(args.vcd)
+        check_writable(args.vcd, args.data, args.net)
     done = simulate(design, codes)
     if args.vcd:
-        image = done.mismatches[0].image if done.mismatches else 0
-        save_waveform(design, codes[image : image + 1], args.vcd)
+        save_waveform(design, codes, done.mismatches[0] if done.mismatches else None, args.vcd)
     found = score(design.network, done.outcome, labels)
     latency, interval = fmean(done.latencies or [0]), fmean(done.intervals or [0])
     longest = max(done.latencies, default=0)

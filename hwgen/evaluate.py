@@ -14,6 +14,7 @@ from hwgen.errors import HwgenError
 from hwgen.geometry import Span
 from hwgen.layers import Conv
 from hwgen.network import Network, Result
+from hwgen.raster import ceil_div
 
 T = TypeVar("T")
 
@@ -45,7 +46,7 @@ def in_batches(network: Network, images: int, work: Callable[[slice], T]) -> Ite
     """Call `work` on every core, with slices small enough that memory stays bounded."""
     cores = os.cpu_count() or 1
     neurons = sum(shape.size for shape in network.shapes)
-    size = max(1, min(_BATCH_IMAGES, _BATCH_NEURONS // neurons, -(-images // cores)))
+    size = max(1, min(_BATCH_IMAGES, _BATCH_NEURONS // neurons, ceil_div(images, cores)))
     with ThreadPoolExecutor(cores) as pool:
         yield from pool.map(work, (slice(at, at + size) for at in range(0, images, size)))
 

@@ -28,8 +28,10 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
-def check_writable(path: Path) -> None:
-    """Fail now, and not after a long run, if `replacing(path)` cannot succeed."""
+def check_writable(path: Path, *inputs: Path | str | None) -> None:
+    """Fail before a long run if `replacing(path)` cannot succeed, or would lose an input."""
+    if path.resolve() in (Path(source).resolve() for source in inputs if source):
+        raise HwgenError(f"{path} is one of this command's inputs; name another file to write")
     if path.is_dir():
         raise HwgenError(f"{path} is a folder; name a file to write")
     folder = next(parent for parent in path.absolute().parents if parent.exists())

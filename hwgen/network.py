@@ -14,10 +14,10 @@ from hwgen.coding import Coding
 from hwgen.errors import HwgenError, check_range, concerning
 from hwgen.geometry import Shape
 from hwgen.layers import MAX_POTENTIAL, Conv, Layer
+from hwgen.options import MAX_CLASSES
 from hwgen.preprocess import LocalContrast, encode
 
 MAX_TICKS = 2**14 - 1
-MAX_CLASSES = 2**16
 MAX_SELECT = 64
 MAX_SIDE = 1024
 MAX_NEURONS = 2**22
@@ -46,7 +46,7 @@ class Activity:
             check_range("a mean of spikes", spikes, 0, MAX_NEURONS * MAX_TICKS)
 
 
-def check_size(shapes: list[Shape], weights: int) -> None:
+def check_limits(shapes: list[Shape], weights: int) -> None:
     for shape in shapes:
         check_range("a map's height", shape.height, 1, MAX_SIDE)
         check_range("a map's width", shape.width, 1, MAX_SIDE)
@@ -86,7 +86,7 @@ class Network:
         if self.activity and len(self.activity.spikes) != len(names):
             raise HwgenError(f"activity must give the spikes of each of {', '.join(names)}")
         convs = [layer for layer in self.layers if isinstance(layer, Conv)]
-        check_size(self.shapes, sum(layer.weights.size for layer in convs))
+        check_limits(self.shapes, sum(layer.weights.size for layer in convs))
         if self.shapes[-1] != (1, 1, len(self.class_names)):
             raise HwgenError(
                 f"the last layer gives {self.shapes[-1]}, not one output for each of "
@@ -129,13 +129,14 @@ class Network:
         seed: int | None = None,
     ) -> "Network":
         """A copy with the given settings in place of the network's own."""
+        select = _setting("select", select, self.select)
         return replace(
             self,
-            layers=self.layers if select is None else self._layers_at(select),
-            select=self.select if select is None else select,
-            delta=self.delta if delta is None else delta,
-            max_ticks=self.max_ticks if max_ticks is None else max_ticks,
-            coding=self.coding if seed is None else replace(self.coding, seed=seed),
+            layers=self._layers_at(select),
+            select=select,
+            delta=_setting("delta", delta, self.delta),
+            max_ticks=_setting("max_ticks", max_ticks, self.max_ticks),
+            coding=replace(self.coding, seed=_setting("seed", seed, self.coding.seed)),
         )
 
     def _layers_at(self, select: int) -> tuple[Layer, ...]:
@@ -166,7 +167,7 @@ class Network:
         """The input codes of one picture or a batch of them, after all pre-processing."""
         from hwgen.data import fit_images
 
-        return encode(fit_images(np.asarray(images), self.input_shape), self.contrast)
+        return encode(fit_images(images, self.input_shape), self.contrast)
 
     def predict(self, images: ArrayLike) -> list[Result]:
         """Classify pictures in the golden model."""
@@ -178,6 +179,14 @@ class Network:
         from hwgen.netfile import write_network
 
         write_network(self, Path(path))
+
+
+def _setting(name: str, given: object, own: int) -> int:
+    if given is None:
+        return own
+    if not isinstance(given, int | np.integer):
+        raise HwgenError(f"{name} is {given!r}; it must be a whole number")
+    return int(given)
 
 
 def _scaled(values: NDArray[np.int32], ratio: float) -> NDArray[np.int32]:

@@ -1,4 +1,4 @@
-"""The names that users choose from. Nothing heavy is imported, so that `--help` is quick."""
+"""The choices that users have. Nothing heavy is imported, so that `--help` is quick."""
 
 CODINGS = ("jitter", "spikesel", "firstspike")
 DEFAULT_CODING = "spikesel"
@@ -7,3 +7,4 @@ DEFAULT_ARCHITECTURE = "hybrid"
 DEFAULT_BOARD = "ulx3s-85f"
 INPUT_BYTES = (1, 2, 4, 8, 16, 32)
 DEFAULT_CLOCK_MHZ = 110.0
+MAX_CLASSES = 2**16

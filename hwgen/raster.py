@@ -40,6 +40,10 @@ class Raster:
         return self.pixels * self.pixel_bits
 
     @property
+    def beat_bytes(self) -> int:
+        return ceil_div(self.beat_bits, 8)
+
+    @property
     def row_beats(self) -> int:
         return ceil_div(self.offset + self.shape.width, self.pixels)
 

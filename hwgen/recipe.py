@@ -84,6 +84,8 @@ class Recipe:
         hidden = [layer.name for layer in parse_topology(self.topology)[:-1]]
         for layer in self.tuning.spike_cost:
             check_choice("layer in spike_cost", layer, hidden)
+        if self.class_names and len(set(self.class_names)) < len(self.class_names):
+            raise HwgenError("class_names has a name twice; give each class its own")
         check_choice("coding", self.coding, CODINGS)
         check_range("select", self.select, 1, MAX_SELECT)
         check_range("training.epochs", self.training.epochs, 1, 10_000)
@@ -113,9 +115,9 @@ def load_recipe(source: str | Path, coding: str, overrides: dict[str, Any]) -> R
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise HwgenError(f"a recipe is TOML in UTF-8 ({error})") from None
         tables = {name: common.pop(name, {}) for name in CODINGS}
-        if "coding" in common or not isinstance(tables.get(coding), dict):
+        if not isinstance(own := tables.get(coding), dict) or "coding" in common | own:
             raise HwgenError(f"--coding picks the coding, from the tables {', '.join(CODINGS)}")
-        return parse(Recipe, _merged(defaults, common, tables[coding], overrides))
+        return parse(Recipe, _merged(defaults, common, own, overrides))
 
 
 def _merged(*tables: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Checks parsed JSON or TOML against a dataclass."""
 
-from typing import TypeVar
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,6 +15,17 @@ def parse(schema: type[T], content: object) -> T:
         return TypeAdapter(schema).validate_python(content, extra="forbid")
     except ValidationError as error:
         first = error.errors()[0]
-        unknown = first["type"] == "unexpected_keyword_argument"
-        problem = "no such setting" if unknown else first["msg"]
+        problem = first["msg"]
+        if first["type"] == "unexpected_keyword_argument":
+            problem = f"no such setting{_alternatives(schema, first['loc'])}"
         raise HwgenError(f"{'.'.join(map(str, first['loc']))}: {problem}") from None
+
+
+def _alternatives(schema: Any, place: tuple[int | str, ...]) -> str:
+    """The keys that the table around `place` takes, if nested dataclasses lead there."""
+    for key in place[:-1]:
+        hint = get_type_hints(schema).get(str(key))
+        schema = next(filter(is_dataclass, (hint, *get_args(hint))), None)
+        if not schema:
+            return ""
+    return f"; choose from {', '.join(field.name for field in fields(schema))}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hwgen.errors import HwgenError, check_choice, concerning
 from hwgen.geometry import Shape, Window
-from hwgen.network import check_size
+from hwgen.network import check_limits
 
 _COUNT = "[1-9][0-9]{0,8}"
 _INPUT = re.compile(f"({_COUNT})x({_COUNT})x({_COUNT})")
@@ -49,7 +49,7 @@ def parse_topology(text: str) -> list[LayerShape]:
             shape = output
         if layers[0].pools or layers[-1].pools or shape.size != shape.channels:
             raise HwgenError("it must not start with a pool, and must end with a dense layer")
-        check_size(
+        check_limits(
             [layers[0].source, *(layer.output for layer in layers)],
             sum(
                 layer.window.area * layer.source.channels * layer.output.channels

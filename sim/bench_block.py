@@ -91,7 +91,7 @@ async def block_matches_golden_model(dut, gaps, stalls):
 
         index = network.layer_names.index(job.layer)
         expected = np.stack([tick.spikes[index][..., 0] for tick in ticks])
-        size = -(-raster.beat_bits // 8)
+        size = raster.beat_bytes
         seen = np.array([list(beat.to_bytes(size, "little")) for beat in beats], np.uint8)
         arrived = np.full(len(ticks), raster.beats)
         for tick, detail in wrong_spikes(raster, expected, seen, arrived):

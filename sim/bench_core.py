@@ -10,11 +10,13 @@ from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 from harness import PERIOD_NS, Job, pauses, record, reset, start_clock
 
+from hwgen.network import INPUT
 from hwgen.ports import unpack_result
 from hwgen.verify.compare import compare
 from hwgen.verify.probe import read_trace
 
 QUIET_CYCLES = 100
+FIFO_BEATS = 17
 
 
 class Core:
@@ -74,15 +76,20 @@ async def extreme_images_end_within_the_bound(dut):
 @cocotb.test()
 async def a_stalled_output_stalls_the_input_and_loses_nothing(dut):
     core = await Core(dut).start()
+    # More than the result register, the image store and the FIFOs before it can hold.
+    design, pixels = core.design, core.design.taps[INPUT]
+    queued = FIFO_BEATS * (design.plan.input_bytes + pixels.pixels * pixels.shape.channels)
+    count = 4 + min(FIFO_BEATS, queued // pixels.shape.size + 1)
     core.sink.pause = True
-    classifying = cocotb.start_soon(core.classify(core.codes.take(range(4), axis=0, mode="wrap")))
+    classifying = cocotb.start_soon(core.classify(core.codes[[0] * count]))
     await with_timeout(RisingEdge(dut.m_axis_tvalid), core.design.cycle_limit * PERIOD_NS, "ns")
     await RisingEdge(dut.clk)
     word = dut.m_axis_tdata.value
-    for _ in range(min(core.design.cycle_limit, 4 * core.design.input_beats + 300)):
+    for _ in range(QUIET_CYCLES + count * (design.input_beats + pixels.beats)):
         await RisingEdge(dut.clk)
         assert dut.m_axis_tvalid.value
         assert dut.m_axis_tdata.value == word
+    assert dut.s_axis_tvalid.value and not dut.s_axis_tready.value
     core.sink.pause = False
     await classifying
 

@@ -11,7 +11,11 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
+import hwgen
+from hwgen.data import load_split
 from hwgen.design import Design
+from hwgen.errors import check_range
+from hwgen.verify.stimulus import patterns
 
 JOB_VARIABLE = "HWGEN_SIM_JOB"
 PERIOD_NS = 10
@@ -24,6 +28,19 @@ class Job:
     design: Design
     codes: np.ndarray
     layer: str | None = None
+
+    @staticmethod
+    def from_options(option):
+        def given(*names):
+            return {name: value for name in names if (value := getattr(option, name)) is not None}
+
+        check_range("--images", option.images, 1, 100_000)
+        network = hwgen.load(option.net, **given("coding", "select", "delta", "max_ticks", "seed"))
+        design = hwgen.compile(network, **given("arch", "board", "input_bytes"))
+        if not option.data:
+            return Job(design, patterns(network, option.images))
+        split = load_split(option.data, "test", network.input_shape, limit=option.images)
+        return Job(design, network.encode(split.images))
 
     @staticmethod
     def load():

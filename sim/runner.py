@@ -12,7 +12,7 @@ from hwgen.verify.probe import PROBE_TOP, probe_verilog
 from hwgen.verilog import to_verilog
 
 
-def run_bench(bench, top, sources, job, folder, waves=False):
+def run_bench(bench, top, sources, job, folder, waves=False, only=None):
     for name, text in sources.items():
         (folder / name).write_text(text)
     (folder / "job.pickle").write_bytes(pickle.dumps(job))
@@ -27,6 +27,7 @@ def run_bench(bench, top, sources, job, folder, waves=False):
             bench,
             top,
             seed=1,
+            test_filter=only,
             waves=waves,
             results_xml=str(results),
             extra_env={JOB_VARIABLE: str(folder / "job.pickle")},
@@ -42,11 +43,13 @@ def run_bench(bench, top, sources, job, folder, waves=False):
     assert not failures, "\n".join(failures)
 
 
-def run_block(job, folder, waves=False):
+def run_block(job, folder, **options):
     chain = layer_chains(job.design.network, job.design.plan)[job.layer]
-    run_bench("bench_block", "block", {"block.v": to_verilog(chain, "block")}, job, folder, waves)
+    run_bench(
+        "bench_block", "block", {"block.v": to_verilog(chain, "block")}, job, folder, **options
+    )
 
 
-def run_core(job, folder, waves=False):
+def run_core(job, folder, **options):
     sources = {"core.v": job.design.verilog, "probe.sv": probe_verilog(job.design)}
-    run_bench("bench_core", PROBE_TOP, sources, job, folder, waves)
+    run_bench("bench_core", PROBE_TOP, sources, job, folder, **options)

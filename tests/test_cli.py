@@ -9,6 +9,7 @@ from PIL import Image
 
 import hwgen
 from hwgen.cli import main
+from hwgen.ports import unpack_result
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SIGNS = {
@@ -51,6 +52,12 @@ def test_python_agrees_with_the_command_line(call):
     assert f"stop (class {result.label}, {result.ticks} tick" in out
 
 
+def test_python_reads_palettes_and_mixed_sizes():
+    stop, keep_right = (Image.open(SAMPLES / name) for name in ("stop.png", "keep-right.png"))
+    results = hwgen.load("lenet3d").predict([stop.quantize(64), keep_right.resize((90, 70))])
+    assert [result.label for result in results] == [14, 38]
+
+
 def test_eval_on_class_folders_with_overrides(call, tmp_path):
     for folder, sample in ("stop", "stop"), ("yield", "yield"), ("no entry", "keep-right"):
         (tmp_path / "signs" / folder).mkdir(parents=True)
@@ -66,6 +73,8 @@ def test_rtl_of_the_bundled_network_passes_its_testbench(call):
     status, out, _ = call("rtl", "lenet3d", "--coding", "spikesel", "--json")
     verilog = Path(json.loads(out)["verilog"])
     assert (status, verilog.parent) == (0, Path("build/lenet3d-spikesel"))
+    words = (verilog.parent / "expected.hex").read_text().split()
+    assert [unpack_result(int(word, 16))[0].by_delta for word in words] == [True, False, True]
     subprocess.run(
         ["iverilog", "-o", "tb", "testbench.v", verilog.name], cwd=verilog.parent, check=True
     )
@@ -94,6 +103,7 @@ def test_rtl_of_the_bundled_network_passes_its_testbench(call):
         ("train lenet -o a.snn", "28x28x1"),
         ("train 8x8x1-2 -o a.snn", "--data"),
         ("train 8x8x1-2 -o empty", "is a folder"),
+        ("train 8x8x1-2 --data junk.png -o junk.png", "inputs"),
         ("compile lenet3d", "rtl"),
     ],
 )

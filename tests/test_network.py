@@ -29,7 +29,7 @@ def test_select_is_absolute(two_layers):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"select": 0}, {"delta": 0}, {"max_ticks": 2**14}, {"seed": -1}]
+    "setting", [{"select": 0}, {"delta": 0}, {"max_ticks": 2**14}, {"seed": -1}, {"delta": 1.5}]
 )
 def test_a_setting_out_of_range(two_layers, setting):
     with pytest.raises(HwgenError, match=f"{next(iter(setting))} is .*; it must be"):

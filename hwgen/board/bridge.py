@@ -13,8 +13,8 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.board.uart import RECEIVED, UartReceiver, UartTransmitter
 from hwgen.errors import check_choice
+from hwgen.gateware.decision import RESULT
 from hwgen.options import INPUT_BYTES
-from hwgen.ports import RESULT_FIELDS
 
 END_MARK = 0x80
 QUEUE_DEPTH = 128
@@ -23,8 +23,6 @@ MAX_OWED_ENDS = 255
 TOKEN = data.StructLayout({"code": 8, "end": 1, "damaged": 1})
 """A code, or the end of an image. Only an end says whether the image was damaged."""
 
-RESULT = data.StructLayout(RESULT_FIELDS)
-
 
 def beat_layout(input_bytes: int) -> data.StructLayout:
     """A beat of the core's input stream."""
@@ -32,7 +30,7 @@ def beat_layout(input_bytes: int) -> data.StructLayout:
     return data.StructLayout({"data": 8 * input_bytes, "keep": input_bytes, "last": 1})
 
 
-class Framer(wiring.Component):
+class Tokeniser(wiring.Component):
     """Turns received bytes, at most one every other cycle, into tokens two cycles later.
 
     An end mark with no byte before it gives no token. An image is damaged if one of its bytes has
@@ -223,7 +221,7 @@ class UartBridge(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.receiver = receiver = UartReceiver(self._clock_hz, self._baud)
-        m.submodules.framer = framer = Framer()
+        m.submodules.tokeniser = tokeniser = Tokeniser()
         # Its output register is one of its places, which leaves the memory `queue_depth` deep.
         m.submodules.queue = queue = fifo.SyncFIFOBuffered(
             width=TOKEN.size, depth=self._queue_depth + 1
@@ -232,8 +230,8 @@ class UartBridge(wiring.Component):
         m.submodules.splitter = splitter = ResultSplitter()
         m.submodules.transmitter = transmitter = UartTransmitter(self._clock_hz, self._baud)
 
-        wiring.connect(m, receiver.o, framer.i)
-        wiring.connect(m, framer.o, queue.w_stream)
+        wiring.connect(m, receiver.o, tokeniser.i)
+        wiring.connect(m, tokeniser.o, queue.w_stream)
         wiring.connect(m, queue.r_stream, packer.i)
         wiring.connect(m, packer.o, wiring.flipped(self.beats))
         wiring.connect(m, wiring.flipped(self.results), splitter.i)

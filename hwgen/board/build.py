@@ -15,10 +15,9 @@ from hwgen.errors import HwgenError
 from hwgen.progress import step
 from hwgen.yowasp import run_tool
 
-# The options that trade area, clock and build time.
-SYNTH_OPTIONS: tuple[str, ...] = ()
-NEXTPNR_OPTIONS: tuple[str, ...] = ("--placer", "static", "--detailed-timing-report")
-ECPPACK_OPTIONS: tuple[str, ...] = ("--compress",)
+# On a half-full 85F the static placer takes about half the default one's time, for a like clock.
+NEXTPNR_OPTIONS = ("--placer", "static")
+ECPPACK_OPTIONS = ("--compress",)
 
 _BOARD_MODULE = "hwgen_board"
 _PRODUCTS = ("yosys.log", "netlist.json", "nextpnr.log", "report.json", "routed.config")
@@ -51,12 +50,14 @@ def build_bitstream(
 
     `folder` keeps the tools' inputs, logs and report. It holds `{top}.bit` only after a success.
     """
+    sources, built_mhz = _sources(verilog, top, input_bytes, board, clock_mhz)
     folder.mkdir(parents=True, exist_ok=True)
     bitstream = folder / f"{top}.bit"
     for name in (bitstream.name, *_PRODUCTS):
         (folder / name).unlink(missing_ok=True)
+    for name, text in sources.items():
+        (folder / name).write_bytes(text.encode())
 
-    built_mhz = _write_sources(verilog, top, input_bytes, board, folder, clock_mhz)
     with step("synthesising (1/3)"):
         run_tool("yosys", ["-q", "-l", "yosys.log", "synth.ys"], folder)
     with step("placing and routing (2/3)"):
@@ -79,10 +80,10 @@ def build_bitstream(
     )
 
 
-def _write_sources(
-    verilog: str, top: str, input_bytes: int, board: Board, folder: Path, clock_mhz: float
-) -> float:
-    """Write what Yosys and nextpnr read, and return the PLL's frequency in MHz."""
+def _sources(
+    verilog: str, top: str, input_bytes: int, board: Board, clock_mhz: float
+) -> tuple[dict[str, str], float]:
+    """The files that Yosys and nextpnr read, and the PLL's frequency in MHz."""
     # Refused up front: Amaranth follows an error in elaboration with warnings about unused blocks.
     beat_layout(input_bytes)
     platform = pkgutil.resolve_name(board.platform)()
@@ -94,7 +95,7 @@ def _write_sources(
     script = (
         "read_verilog core.v",
         "read_rtlil board.il",
-        " ".join(("synth_ecp5", *SYNTH_OPTIONS, "-top", _BOARD_MODULE)),
+        f"synth_ecp5 -top {_BOARD_MODULE}",
         "write_json netlist.json",
     )
     sources = {
@@ -103,9 +104,7 @@ def _write_sources(
         "board.lpf": plan.files[f"{_BOARD_MODULE}.lpf"],
         "synth.ys": "\n".join(script) + "\n",
     }
-    for name, text in sources.items():
-        (folder / name).write_bytes(text.encode())
-    return pll.output_mhz
+    return sources, pll.output_mhz
 
 
 def _place_and_route(board: Board, folder: Path, seed: int) -> None:

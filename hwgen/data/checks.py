@@ -8,7 +8,6 @@ from pathlib import Path
 from hwgen.errors import HwgenError
 
 MAX_ARRAY_BYTES = 8 << 30
-MAX_CLASSES = 65_536
 MAX_TABLE_BYTES = 64 << 20
 MAX_FILES = 1_000_000
 MAX_FOLDERS = 20_000

@@ -39,8 +39,11 @@ def fit_images(array: ArrayLike, shape: Shape) -> NDArray[np.uint8]:
     """Turn one image or a batch into bytes, N x height x width x channels.
 
     Channels may come first or last, and floats may span 0..1 or 0..255. An array that already
-    fits is not copied.
+    fits is not copied. Pillow's pictures, one or a list, are read as their files would be.
     """
+    pictures: Any = array if isinstance(array, list | tuple) else [array]
+    if pictures and all(isinstance(picture, Image.Image) for picture in pictures):
+        return np.stack([_fit_picture(ImageOps.exif_transpose(p), shape) for p in pictures])
     try:
         pixels = np.asarray(array)
     except ValueError:

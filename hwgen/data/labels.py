@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.data.checks import MAX_CLASSES, dimensions, listing
+from hwgen.data.checks import dimensions, listing
 from hwgen.errors import HwgenError
+from hwgen.options import MAX_CLASSES
 
 ClassNames = tuple[str, ...] | None
 

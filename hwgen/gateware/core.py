@@ -8,10 +8,8 @@ from amaranth.lib import data
 from numpy.typing import NDArray
 
 from hwgen.gateware.adders import Term, add_up
-from hwgen.gateware.logic import delay, delay_valid, lookup, parts, register, span
+from hwgen.gateware.logic import LUT_INPUTS, delay, delay_valid, lookup, parts, register, span
 from hwgen.gateware.streams import Block, pipe
-
-_TABLE_INPUTS = 4
 
 
 def sum_ranges(weights: NDArray[np.int8], signed: bool) -> tuple[list[int], list[int]]:
@@ -66,7 +64,7 @@ class NeuralCore(Block):
         comes out of it, and `add_up` applies that once for all such tables.
         """
         synapses = sorted((n for n, w in enumerate(weights) if w), key=lambda n: abs(weights[n]))
-        together = _TABLE_INPUTS // self._spike_bits
+        together = LUT_INPUTS // self._spike_bits
         terms = []
         for at in range(0, len(synapses), together):
             chosen = synapses[at : at + together]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.utils import ceil_log2
 
+LUT_INPUTS = 4
 # With 16 entries this makes a 64-bit constant, which simulators shift in one instruction.
 _PLANE_BITS = 4
 

@@ -6,14 +6,13 @@ from operator import or_
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 
-from hwgen.gateware.logic import Counter, delay, delay_valid, lookup, parts, register
+from hwgen.gateware.logic import LUT_INPUTS, Counter, delay, delay_valid, lookup, parts, register
 from hwgen.gateware.state import paced
 from hwgen.gateware.streams import Block, pipe
 from hwgen.plan import Stage
 
-_TABLE_INPUTS = 4
 # The bits that one cycle can count.
-_CYCLE_INPUTS = 2 * _TABLE_INPUTS
+_CYCLE_INPUTS = 2 * LUT_INPUTS
 
 
 def chunk_layout(stage: Stage) -> data.StructLayout:
@@ -125,9 +124,9 @@ class Scanner(Block):
 
 def _count(bits: Value) -> Value:
     """As many low ones as `bits` has ones."""
-    if len(bits) <= _TABLE_INPUTS:
+    if len(bits) <= LUT_INPUTS:
         return lookup([2 ** entry.bit_count() - 1 for entry in range(2 ** len(bits))], bits)
-    return _add(_count(bits[:_TABLE_INPUTS]), _count(bits[_TABLE_INPUTS:]))
+    return _add(_count(bits[:LUT_INPUTS]), _count(bits[LUT_INPUTS:]))
 
 
 def _add(a: Value, b: Value) -> Value:

@@ -97,9 +97,12 @@ def hold_out(split: Split, recipe: Recipe) -> NDArray[np.bool_]:
     rng = np.random.default_rng(recipe.seed)
     held = np.zeros(len(split.labels), np.bool_)
     for label in np.unique(split.labels):
-        groups = rng.permutation(np.unique(split.groups[split.labels == label]))
+        own = split.labels == label
+        groups = rng.permutation(np.unique(split.groups[own]))
         count = min(max(1, round(len(groups) * recipe.validation)), len(groups) - 1)
-        held |= np.isin(split.groups, groups[:count])
+        # A group may span classes, as a writer does. Those held already count.
+        free = groups[~np.isin(groups, split.groups[own & held])]
+        held |= np.isin(split.groups, free[: max(0, count - (len(groups) - len(free)))])
     if not held.any() or (~held).sum() < 2:
         raise HwgenError(
             f"{len(held)} images are too few to hold some out; "

@@ -1,7 +1,7 @@
 """A differentiable spiking network: converted from a CNN, tuned, and exported as integers.
 
 Potentials are in units of each channel's threshold, and a layer passes on its spike counts so
-far, one set for each tick. The forward pass runs the real neurons on quantised weights. The
+far, one set for each tick. The forward pass runs unclamped neurons on quantised weights. The
 backward pass treats a count as a smoothed staircase of the charge so far. As that charge is linear
 in the input counts, no gradient has to pass back through time.
 """

@@ -22,6 +22,7 @@ class Mismatch:
     tick: int
     layer: str
     detail: str
+    back_to_back: bool = False
 
     def __str__(self) -> str:
         return f"image {self.image}, tick {self.tick}, layer {self.layer}: {self.detail}"
@@ -39,7 +40,7 @@ def compare(design: Design, codes: NDArray[np.int8], trace: Trace) -> list[Misma
     for number, tick in enumerate(golden.run(design.network, codes[: len(trace.words)]), start=1):
         for (layer, raster), spikes in zip(design.taps.items(), tick.spikes, strict=True):
             expected = np.moveaxis(spikes, -1, 0).reshape(-1, *raster.shape)
-            seen = np.zeros((len(expected), raster.beats, -(-raster.beat_bits // 8)), np.uint8)
+            seen = np.zeros((len(expected), raster.beats, raster.beat_bytes), np.uint8)
             arrived = np.zeros(len(expected), np.intp)
             for n, image in enumerate(tick.images.tolist()):
                 beats = trace.beats[layer][image][(number - 1) * raster.beats :][: raster.beats]

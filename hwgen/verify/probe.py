@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from hwgen.design import Design
 from hwgen.ports import RESTART_TAP, RESULT_BYTES, port_table, spike_tap, valid_tap
-from hwgen.raster import ceil_div
 
 PROBE_TOP = "probe"
 
@@ -34,7 +33,7 @@ def _fields(design: Design) -> dict[str, tuple[str, int]]:
     }
     for layer, raster in design.taps.items():
         fields[valid_tap(layer)] = f"core.{valid_tap(layer)}", 1
-        fields[spike_tap(layer)] = f"core.{spike_tap(layer)}", ceil_div(raster.beat_bits, 8)
+        fields[spike_tap(layer)] = f"core.{spike_tap(layer)}", raster.beat_bytes
     return fields
 
 

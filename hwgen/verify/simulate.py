@@ -41,7 +41,10 @@ def simulate(design: Design, codes: NDArray[np.int8]) -> Simulation:
             led_in = codes.take(range(batch.start - 1, min(batch.stop, len(codes))), axis=0)
             streamed = model.run(led_in, back_to_back=True)
             intervals = np.diff(streamed.finished).tolist()
-            mismatches += [replace(m, image=m.image - 1) for m in compare(design, led_in, streamed)]
+            mismatches += [
+                replace(mismatch, image=mismatch.image - 1, back_to_back=True)
+                for mismatch in compare(design, led_in, streamed)
+            ]
         results = [unpack_result(word)[0] for word in trace.words]
         return Simulation(
             Outcome(results + [_NO_RESULT] * (len(codes[batch]) - len(results)), []),
@@ -65,7 +68,14 @@ def simulate(design: Design, codes: NDArray[np.int8]) -> Simulation:
     )
 
 
-def save_waveform(design: Design, codes: NDArray[np.int8], path: Path) -> None:
-    model = Model(design, waves=True)
+def save_waveform(
+    design: Design, codes: NDArray[np.int8], mismatch: Mismatch | None, path: Path
+) -> None:
+    """The first image, or the one that differs between its neighbours, which may be the cause."""
+    shown = range(mismatch.image - 1, mismatch.image + 2) if mismatch else [0]
     with replacing(path) as draft:
-        model.run(codes, back_to_back=False, vcd=draft)
+        Model(design, waves=True).run(
+            codes.take(shown, axis=0, mode="wrap"),
+            back_to_back=bool(mismatch and mismatch.back_to_back),
+            vcd=draft,
+        )

@@ -3,7 +3,7 @@ import random
 import pytest
 from amaranth.sim import Simulator
 
-from hwgen.board.bridge import END_MARK, MAX_OWED_ENDS, Framer, UartBridge
+from hwgen.board.bridge import END_MARK, MAX_OWED_ENDS, Tokeniser, UartBridge
 
 CLOCK_HZ = 25e6
 BAUD = 3_000_000
@@ -119,8 +119,8 @@ def test_a_framing_error_flags_its_image_alone(serial_bench, input_bytes, place)
 
 
 def framed(payload, ready):
-    """The images that a `Framer` makes of `payload`, given at its top rate."""
-    dut, images = Framer(), []
+    """The images that a `Tokeniser` makes of `payload`, given at its top rate."""
+    dut, images = Tokeniser(), []
 
     async def testbench(ctx):
         image = b""

@@ -95,7 +95,7 @@ def test_a_design_too_large_leaves_no_bitstream(folder):
 def test_refuses_bad_settings(folder, input_bytes, clock_mhz, message):
     with pytest.raises(HwgenError, match=message):
         build_bitstream(stand_in(1), "stand_in", input_bytes, BOARD, folder, clock_mhz=clock_mhz)
-    assert not list(folder.iterdir())
+    assert [path.read_bytes() for path in folder.iterdir()] == [b"stale"]
 
 
 def test_a_tool_error_is_one_line(folder):

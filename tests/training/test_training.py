@@ -106,6 +106,12 @@ def test_validation_keeps_tracks_whole():
     assert np.bincount(groups[held] % 2).tolist() == [60, 60]
 
 
+def test_groups_that_span_classes_are_held_once():
+    labels, writers = np.indices((10, 20)).reshape(2, -1)
+    split = Split(np.zeros((200, 1, 1, 1), np.uint8), labels, writers, None)
+    assert hold_out(split, load_recipe(TOPOLOGY, "jitter", {})).mean() == 0.1
+
+
 def test_outputs_must_match_the_classes(bars):
     with pytest.raises(HwgenError, match=r"5 outputs, but there are 3 classes; end it with -3"):
         train_network(load_recipe("10x10x1-5", "jitter", {}), bars, "bars")
@@ -124,6 +130,9 @@ def test_the_bundled_networks_come_from_the_recipe(coding):
         ("[training]\nepochs = 'many'", "training.epochs: Input should be a valid integer"),
         ("tuning.spike_cost = { pool9 = 1 }", "choose from conv1, pool1, fc1"),
         ("[training", "TOML"),
+        ("contrast = { sigma = 1, deviations = 1, gain = 2 }", "choose from sigma, deviations"),
+        ("jitter.coding = 'spikesel'", "--coding picks"),
+        ("class_names = ['a', 'b', 'a']", "twice"),
     ],
 )
 def test_a_wrong_recipe(tmp_path, text, message):
