@@ -85,7 +85,8 @@ def _candidates(network: Network, arch: str, input_bytes: int | None) -> Iterato
     def options(index: int, source: Raster) -> list[_Option]:
         density = min(1, activity.spikes[index] / activity.ticks / source.shape.size)
         found = []
-        for engine in _engines(network, index, source, core=arch == "hybrid" and index == 0):
+        core = arch == "auto" or (arch == "hybrid" and index == 0)
+        for engine in _engines(network, index, source, core=core, npu=arch == "auto" or not core):
             stage = Stage(network.layers[index], engine, source)
             busy = event_cycles(stage, density)
             found.append(_Option(stage, stage_area(stage, network), busy, tick_cycles(stage, busy)))
@@ -120,15 +121,18 @@ def _cheapest(options: list[_Option], source: Interval, pace: float, price: floa
     )
 
 
-def _engines(network: Network, index: int, source: Raster, core: bool) -> Iterator[Engine]:
+def _engines(
+    network: Network, index: int, source: Raster, core: bool, npu: bool
+) -> Iterator[Engine]:
     layer, output = network.layers[index], network.shapes[index + 1]
     most = min(output.width, ceil_div(source.pixels, layer.window.columns.stride))
     for positions in (count for count in range(1, most + 1) if most % count == 0):
         if not isinstance(layer, Conv):
             yield Pool(positions)
-        elif core:
+            continue
+        if core:
             yield Core(positions)
-        else:
+        if npu:
             word_bits = Stage(layer, Npu(1), source).word_bits
             groups = {ceil_div(word_bits, bits) for bits in (3, 4, 5, 6, 7, 10, 15, 16, 32, 64)}
             for count in sorted(n for n in groups | {1, 2} if n <= word_bits):

@@ -5,6 +5,7 @@ from random_designs import random_design
 import hwgen
 from hwgen import HwgenError
 from hwgen.design import Design
+from hwgen.options import ARCHITECTURES
 from hwgen.plan import Core, Npu, Plan, Pool
 
 
@@ -20,10 +21,18 @@ def test_multiplexed_has_no_core_and_the_bus_can_be_chosen():
     assert plan.input_bytes == 2
 
 
+def test_auto_may_use_later_cores():
+    plan = hwgen.compile(hwgen.load("lenet3d"), arch="auto").plan
+    assert {type(engine) for engine in plan.engines[1:]} == {Core, Npu, Pool}
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_any_network_gets_a_legal_plan(seed):
     network = random_design(seed).network
-    assert hwgen.compile(network).stages[-1].output.shape == network.shapes[-1]
+    assert (
+        hwgen.compile(network, arch=ARCHITECTURES[seed % 3]).stages[-1].output.shape
+        == network.shapes[-1]
+    )
 
 
 def test_too_large_for_the_board(conv, network):
