@@ -4,7 +4,9 @@ PYTHON ?= python3
 # CODING, ARCH, BOARD and DATA default to the command line's. ARGS passes any other option.
 
 BIN := .venv/bin
-export PATH := $(PATH):$(CURDIR)/.tools/bin
+# Conda's simulators go outside the clone, since Verilator cannot run from a path with a space.
+TOOLS := $(HOME)/.cache/hwgen-simulators
+export PATH := $(PATH):$(TOOLS)/bin
 
 # Values are quoted unexpanded, so that a path with spaces, quotes or dollars stays a path.
 unexport NET CODING ARCH BOARD DATA
@@ -54,7 +56,7 @@ bench: .venv/base simulators ## measure the figures of docs/results.md
 	$(BIN)/python bench/measure.py $(DATA_OPTION) $(ARGS)
 
 simulators:
-	@sh sim/install-simulators.sh
+	@sh sim/install-simulators.sh $(call quote,TOOLS)
 
 .venv/made:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hwgen needs Python 3.11 or later; name one with PYTHON=")'

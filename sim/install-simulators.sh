@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs Verilator and Icarus Verilog, unless both are on PATH, with the machine's package manager.
+# The argument is the folder for a conda environment.
 set -eu
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -8,7 +9,7 @@ if has verilator && has iverilog; then
 fi
 for conda in micromamba mamba conda; do
     if has $conda; then
-        exec $conda create --yes --quiet --prefix "$PWD/.tools" \
+        exec $conda create --yes --quiet --prefix "$1" \
             --override-channels --channel conda-forge verilator iverilog
     fi
 done
