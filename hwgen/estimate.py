@@ -1,4 +1,4 @@
-"""Rough costs of a stage on an ECP5, good enough to rank plans. They are never reported."""
+"""Rough costs of a stage on an ECP5, good enough to rank plans."""
 
 import math
 from dataclasses import dataclass
