@@ -9,9 +9,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hwgen.options import CODINGS, DEFAULT_CODING
+from hwgen.options import CODINGS
 
 NET = "lenet3d"
+ROUTED = ("spikesel", "jitter")
 SAMPLE = Path(__file__).parents[1] / "samples" / "stop.png"
 
 
@@ -66,10 +67,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         _, seconds["rtl"] = hwgen("rtl", NET, "-o", folder)
     if not args.no_route:
-        made, seconds["build"] = hwgen("build", NET)
         keys = "clock_mhz", "fmax_mhz", "luts", "flip_flops", "brams"
         header("coding", *keys)
-        row(f"`{DEFAULT_CODING}`", *(f"{made[key]:,g}" for key in keys))
+        for coding in ROUTED:
+            made, seconds[f"build --coding {coding}"] = hwgen("build", NET, "--coding", coding)
+            row(f"`{coding}`", *(f"{made[key]:,g}" for key in keys))
 
     header("command", "seconds")
     for command, taken in seconds.items():

@@ -114,7 +114,8 @@ async def reset_in_the_middle_leaves_no_trace(dut):
     core.source.send_nowait(core.codes[-1].tobytes())
     await ClockCycles(dut.clk, random.randint(1, 2 * core.design.input_beats + 30))
     await reset(dut)
-    await RisingEdge(dut.clk)
+    # The layers, and so the taps, see reset a cycle late.
+    await ClockCycles(dut.clk, 2)
     core.sink.clear()
     core.records.clear()
     await core.classify(core.codes[:1])

@@ -1,6 +1,6 @@
 """The whole core, from input codes to results."""
 
-from amaranth import Cat, Module, ResetInserter, Signal, Value
+from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -45,7 +45,7 @@ class SpikingCore(wiring.Component):
         malformed, layers = Fifo(1, framer.latency), self._layers(m)
         m.submodules.framer, m.submodules.loader = framer, loader
         m.submodules.images, m.submodules.malformed = images, malformed
-        m.submodules.layers = ResetInserter(restart)(layers)
+        m.submodules.layers = DomainRenamer("image")(layers)
         wiring.connect(m, wiring.flipped(self.s_axis), framer.i)
         wiring.connect(m, framer.o, loader.i)
         wiring.connect(m, framer.malformed, malformed.i)
@@ -57,7 +57,11 @@ class SpikingCore(wiring.Component):
         taking = finished & ~self.m_axis.tvalid & ~restart
         result = Signal(RESULT)
         m.d.comb += [result.eq(layers.o.payload), result.malformed.eq(malformed.o.payload)]
-        m.d.sync += restart.eq(taking)
+        # Reset and restart meet before a register: its output then has to cross the whole die.
+        clear = Signal(init=1)
+        m.domains.image = image = ClockDomain(local=True)
+        m.d.comb += [image.clk.eq(ClockSignal()), image.rst.eq(clear)]
+        m.d.sync += [restart.eq(taking), clear.eq(taking)]
         with m.If(~self.m_axis.tvalid):
             m.d.sync += [self.m_axis.tdata.eq(result), self.m_axis.tvalid.eq(taking)]
         with m.Elif(self.m_axis.tready):
