@@ -102,7 +102,7 @@ def rtl(args: Namespace) -> Report:
 
 
 def sim(args: Namespace) -> Report:
-    from hwgen.evaluate import score
+    from hwgen.evaluate import Outcome, classify, score
     from hwgen.verify.simulate import save_waveform, simulate
 
     design = _design(args)
@@ -112,7 +112,8 @@ def sim(args: Namespace) -> Report:
     done = simulate(design, codes)
     if args.vcd:
         save_waveform(design, codes, done.mismatches[0] if done.mismatches else None, args.vcd)
-    found = score(design.network, done.outcome, labels)
+    spike_counts = classify(design.network, codes).spike_counts
+    found = score(design.network, Outcome(done.results, spike_counts), labels)
     latency, interval = fmean(done.latencies or [0]), fmean(done.intervals or [0])
     longest = max(done.latencies, default=0)
     values = {

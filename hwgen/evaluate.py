@@ -1,7 +1,7 @@
 """Runs many images through the golden model, and sums up accuracy and activity."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -79,9 +79,7 @@ def classify(network: Network, codes: NDArray[np.int8]) -> Outcome:
     return whole
 
 
-def score(
-    network: Network, outcome: Outcome, labels: Sequence[int] | NDArray[np.int64]
-) -> Evaluation:
+def score(network: Network, outcome: Outcome, labels: NDArray[np.int64]) -> Evaluation:
     images = len(outcome.results)
     by_layer = [float(count.sum()) / images for count in outcome.spike_counts]
     operations = 0
@@ -106,8 +104,7 @@ def evaluate(network: Network, codes: NDArray[np.int8], labels: NDArray[np.int64
 
 def _coverage(span: Span, length: int) -> NDArray[np.int64]:
     """For each input along one axis, the number of windows that hold it."""
-    behind = np.array([[span.last_input(n)] for n in range(span.positions(length))]) - np.arange(
-        length
-    )
+    ends = np.array([span.last_input(n) for n in range(span.positions(length))])
+    behind = ends[:, None] - np.arange(length)
     windows: NDArray[np.int64] = ((behind >= 0) & (behind < span.kernel)).sum(axis=0)
     return windows

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from hwgen.design import Design
-from hwgen.evaluate import Outcome, classify, in_batches
+from hwgen.evaluate import in_batches
 from hwgen.files import replacing
 from hwgen.network import Result
 from hwgen.ports import unpack_result
@@ -22,9 +22,9 @@ _NO_RESULT = Result(-1, 0, False)
 
 @dataclass(frozen=True)
 class Simulation:
-    """The hardware's results, with the golden model's spike counts. Times are in cycles."""
+    """The hardware's results. Times are in cycles."""
 
-    outcome: Outcome
+    results: list[Result]
     mismatches: list[Mismatch]
     latencies: list[int]
     intervals: list[int]
@@ -47,7 +47,7 @@ def simulate(design: Design, codes: NDArray[np.int8]) -> Simulation:
             ]
         results = [unpack_result(word)[0] for word in trace.words]
         return Simulation(
-            Outcome(results + [_NO_RESULT] * (len(codes[batch]) - len(results)), []),
+            results + [_NO_RESULT] * (len(codes[batch]) - len(results)),
             [replace(m, image=(batch.start + m.image) % len(codes)) for m in mismatches],
             [int(end - start) for start, end in zip(trace.started, trace.finished, strict=False)],
             intervals,
@@ -57,11 +57,10 @@ def simulate(design: Design, codes: NDArray[np.int8]) -> Simulation:
     with tqdm(desc="simulating", total=len(codes), unit="image", disable=None) as bar:
         for part in in_batches(design.network, len(codes), one_batch):
             parts.append(part)
-            bar.update(len(part.outcome.results))
+            bar.update(len(part.results))
     first_by_image = {m.image: m for part in parts for m in reversed(part.mismatches)}
-    results = [result for part in parts for result in part.outcome.results]
     return Simulation(
-        Outcome(results, classify(design.network, codes).spike_counts),
+        [result for part in parts for result in part.results],
         [first_by_image[image] for image in sorted(first_by_image)],
         [cycles for part in parts for cycles in part.latencies],
         [cycles for part in parts for cycles in part.intervals],

@@ -40,7 +40,7 @@ def trace(design, codes):
 def test_several_batches(design, codes):
     done = simulate(design, codes)
     assert done.mismatches == []
-    assert done.outcome.results == classify(design.network, codes).results
+    assert done.results == classify(design.network, codes).results
     assert len(done.latencies) == len(done.intervals) == len(codes)
     assert design.input_beats < min(done.latencies) <= max(done.latencies) <= design.cycle_limit
 
