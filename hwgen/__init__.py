@@ -32,12 +32,18 @@ def load(
     delta: int | None = None,
     max_ticks: int | None = None,
     seed: int | None = None,
+    **events: Any,
 ) -> Network:
-    """Open a bundled network by name, or a network file, and override the given settings."""
+    """Open a bundled network by name, or a network file, and override the given settings.
+
+    An event network also takes `sensor`, `crop`, `downscale`, `tick_us` and `continuous`.
+    """
     from hwgen.bundled import open_network
 
     network = open_network(net, coding)
-    return network.with_settings(select=select, delta=delta, max_ticks=max_ticks, seed=seed)
+    return network.with_settings(
+        select=select, delta=delta, max_ticks=max_ticks, seed=seed, **events
+    )
 
 
 def convert(model: object, data: Data, *, name: str = "converted", **options: Any) -> Network:

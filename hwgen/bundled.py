@@ -5,7 +5,7 @@ from pathlib import Path
 from hwgen.errors import HwgenError, check_choice
 from hwgen.netfile import SUFFIX, read_network
 from hwgen.network import Network
-from hwgen.options import CODINGS, DEFAULT_CODING
+from hwgen.options import CODINGS, DEFAULT_CODING, EVENTS
 
 _FOLDER = Path(__file__).parent / "networks"
 
@@ -16,15 +16,16 @@ def bundled_names() -> list[str]:
 
 def open_network(net: str | Path, coding: str | None) -> Network:
     if coding is not None:
-        check_choice("coding", coding, CODINGS)
+        check_choice("coding", coding, (*CODINGS, EVENTS))
     if net in bundled_names():
-        return read_network(_FOLDER / f"{net}-{coding or DEFAULT_CODING}{SUFFIX}")
-    if not Path(net).is_file():
+        files = (_FOLDER / f"{net}-{name}{SUFFIX}" for name in (coding, DEFAULT_CODING, EVENTS))
+        path = next(filter(Path.exists, files))
+    elif not (path := Path(net)).is_file():
         raise HwgenError(
             f"unknown network {str(net)!r}; give the path of a {SUFFIX} file, or a bundled name: "
             f"{', '.join(bundled_names())}"
         )
-    network = read_network(Path(net))
+    network = read_network(path)
     if coding not in (None, network.coding.name):
         raise HwgenError(
             f"{net} was made for the coding {network.coding.name}, not {coding}; "

@@ -41,6 +41,26 @@ def _shape(text: str) -> tuple[int, ...]:
     return tuple(map(_count, text.lower().split("x")))
 
 
+def _pair(text: str) -> tuple[int, ...]:
+    parts = text.lower().replace("x", ",").split(",")
+    if len(parts) != 2 or not all(part.strip().isdecimal() for part in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not two whole numbers, as 640x480 or 8,0")
+    return tuple(map(int, parts))
+
+
+def _add_events(parser: argparse.ArgumentParser, *, deciding: bool) -> None:
+    add = parser.add_argument_group("event input; default: the network's own").add_argument
+    add("--sensor", type=_pair, metavar="WIDTHxHEIGHT", help="the camera's pixels")
+    add(
+        "--downscale", type=_count, metavar="N", help="default for a new sensor: the most that fits"
+    )
+    add("--crop", type=_pair, metavar="LEFT,TOP", help="default for a new sensor: its middle")
+    add("--tick-us", type=_count, metavar="N", help="a tick's length in microseconds")
+    if deciding:
+        meaning = "start again after each decision"
+        add("--continuous", action="store_true", default=None, help=meaning)
+
+
 def _add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
@@ -116,7 +136,7 @@ def _parser() -> argparse.ArgumentParser:
         add = sub.add_argument
         add(
             "--coding",
-            choices=options.CODINGS,
+            choices=(*options.CODINGS, options.EVENTS),
             help=f"default: {options.DEFAULT_CODING}, or the file's own",
         )
         for option, values, meaning in (
@@ -135,6 +155,7 @@ def _parser() -> argparse.ArgumentParser:
             help="of training" if name == "train" else "of the spike generator",
         )
         _add_json(sub)
+        _add_events(sub, deciding=name in ("run", "eval", "fit", "rtl", "sim"))
         if name in ("train", "eval", "sim", "sweep", "report"):
             add(
                 "--data",
@@ -160,7 +181,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--epochs", type=int, metavar="N", help="of float training")
     add("--tune-epochs", type=int, metavar="N", help="of spiking tuning; 0 gives plain conversion")
     command("eval", "score a network in the golden model, or on a board")
-    add = command("run", "classify pictures in the golden model, or on a board").add_argument
+    add = command(
+        "run", "classify pictures or recordings in the golden model, or on a board"
+    ).add_argument
     add("files", type=Path, nargs="+", metavar="FILE")
     command("fit", "plan a design, and estimate its size and speed by layer")
     command("rtl", "write the Verilog, a manifest, a data sheet and a testbench")

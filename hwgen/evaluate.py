@@ -13,7 +13,7 @@ from hwgen import golden
 from hwgen.errors import HwgenError
 from hwgen.golden_tables import window_reach
 from hwgen.layers import Conv
-from hwgen.network import Activity, Network, Result
+from hwgen.network import Activity, Codes, Network, Result
 from hwgen.raster import ceil_div
 
 T = TypeVar("T")
@@ -47,24 +47,37 @@ class Evaluation:
         return Activity(self.ticks, tuple(self.spikes_by_layer.values()), self.crowding)
 
 
-def in_batches(network: Network, images: int, work: Callable[[slice], T]) -> Iterator[T]:
+def in_batches(
+    network: Network, images: int, work: Callable[[slice], T], most: int = _BATCH_IMAGES
+) -> Iterator[T]:
     """Call `work` on every core, with slices small enough that memory stays bounded."""
     cores = os.cpu_count() or 1
     neurons = sum(shape.size for shape in network.shapes)
-    size = max(1, min(_BATCH_IMAGES, _BATCH_NEURONS // neurons, ceil_div(images, cores)))
+    size = max(1, min(most, _BATCH_NEURONS // neurons, ceil_div(images, cores)))
     with ThreadPoolExecutor(cores) as pool:
         yield from pool.map(work, (slice(at, at + size) for at in range(0, images, size)))
 
 
-def check_codes(network: Network, codes: NDArray[np.int8]) -> None:
-    if codes.dtype != np.int8 or codes.shape[1:] != network.input_shape:
+def _is_beats(beats: object) -> bool:
+    return (
+        isinstance(beats, np.ndarray)
+        and beats.dtype == np.uint64
+        and beats.shape == (max(beats.size, 1),)
+    )
+
+
+def check_codes(network: Network, codes: Codes) -> None:
+    if network.binning:
+        if codes.dtype != np.object_ or not all(map(_is_beats, codes)):
+            raise HwgenError(f"{network.name} takes recordings, as `Network.encode` gives them")
+    elif codes.dtype != np.int8 or codes.shape[1:] != network.input_shape:
         raise HwgenError(
             f"codes must be int8, of images x {network.input_shape}; "
             f"these are {codes.dtype}, of {'x'.join(map(str, codes.shape))}"
         )
 
 
-def classify(network: Network, codes: NDArray[np.int8]) -> Outcome:
+def classify(network: Network, codes: Codes) -> Outcome:
     """Run the golden model on input codes, indexed by image, row, column and channel."""
     check_codes(network, codes)
     classifier, results = golden.Classifier(network), []
@@ -98,5 +111,5 @@ def score(network: Network, outcome: Outcome, labels: NDArray[np.int64]) -> Eval
     )
 
 
-def evaluate(network: Network, codes: NDArray[np.int8], labels: NDArray[np.int64]) -> Evaluation:
+def evaluate(network: Network, codes: Codes, labels: NDArray[np.int64]) -> Evaluation:
     return score(network, classify(network, codes), labels)

@@ -1,7 +1,7 @@
 """The golden model: what a network computes, in integers. The gateware must match it bit for bit.
 
 Arrays are indexed by image, row, column and channel. A batch has state for every image, and gives
-spikes for the `images` that still run.
+spikes for the `images` that still run. An event network's images are recordings.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,14 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen import golden_loops as loops
+from hwgen.binning import Binning
 from hwgen.coding import Coding
 from hwgen.geometry import Shape
+from hwgen.golden_events import spike_keys
 from hwgen.golden_loops import Indices as Indices
 from hwgen.golden_loops import Integers as Integers
 from hwgen.golden_loops import Spikes as Spikes
 from hwgen.golden_tables import lay_out
 from hwgen.layers import Layer
-from hwgen.network import Network, Result
+from hwgen.network import MAX_TICKS, Codes, Network, Result
 
 T = TypeVar("T", bound=np.generic)
 
@@ -46,7 +48,7 @@ class Verdict(NamedTuple):
     stops: NDArray[np.bool_]
 
 
-def run(network: Network, codes: NDArray[np.int8]) -> Iterator[Tick]:
+def run(network: Network, codes: Codes) -> Iterator[Tick]:
     """Run a batch of images, indexed by image, row, column and channel, until all are decided."""
     model = Model(network.coding, network.layers, network.input_shape)
     batch, images = Batch(model, codes), np.arange(len(codes))
@@ -82,7 +84,8 @@ def decide(
 class Model:
     """A stack of layers, ready to run. It holds no state, so batches and threads can share it."""
 
-    def __init__(self, coding: Coding, layers: Sequence[Layer], source: Shape) -> None:
+    def __init__(self, coding: Coding | Binning, layers: Sequence[Layer], source: Shape) -> None:
+        self._coding = coding
         self.tables, self.start = lay_out(coding, layers, source)
         self.shapes = list(accumulate(layers, lambda at, layer: layer.output(at), initial=source))
         self.neurons = sum(shape.size for shape in self.shapes)
@@ -95,13 +98,20 @@ class Model:
             for part, shape in zip(parts, self.shapes, strict=True)
         ]
 
-    def rows(self, codes: NDArray[np.int8]) -> NDArray[np.uint8]:
+    def inputs(self, codes: Codes, ticks: int = MAX_TICKS) -> loops.Inputs:
         """A copy, since a strided or read-only array would make Numba compile the loops again."""
-        # The loops check no index, so codes of another size must not get there.
-        return codes.astype(np.uint8, order="C").reshape(len(codes), self.shapes[0].size)
+        shape, none = self.shapes[0], np.empty(0, np.intp)
+        if isinstance(self._coding, Coding):
+            # The loops check no index, so codes of another size must not get there.
+            rows = codes.astype(np.uint8, order="C").reshape(len(codes), shape.size)
+            return loops.Inputs(rows, none, none.reshape(0, 2))
+        keys = [none, *(spike_keys(self._coding, shape, beats, ticks) for beats in codes)]
+        ends = np.cumsum([len(own) for own in keys])
+        spans = np.column_stack([ends[:-1], ends[1:]])
+        return loops.Inputs(np.empty((len(codes), 0), np.uint8), np.concatenate(keys), spans)
 
     def scratch(self) -> loops.Scratch:
-        layers, inputs = self.tables.layers, self.shapes[0].size
+        layers, inputs = self.tables.layers, len(self.start.phases)
         sums = np.zeros(
             max(layers["rows"] * layers["pitch"]) + _CACHE_LINE, self.tables.rules.dtype
         )
@@ -119,7 +129,7 @@ class Model:
         """For each tick: how each input's phase jumps if it fires, and the LFSR's next state."""
         state = self.tables.generator.seed
         while True:
-            phases, jumps = np.empty((2, self.shapes[0].size), np.int32)
+            phases, jumps = np.empty((2, len(self.start.phases)), np.int32)
             state = loops.draw(self.tables.generator, state, phases, jumps)
             yield jumps, state
 
@@ -127,17 +137,17 @@ class Model:
 class Batch:
     """The state of some images in a stack of layers, with no rule for when to stop."""
 
-    def __init__(self, model: Model, codes: NDArray[np.int8]) -> None:
-        self.ticks, self._model, self._codes = 0, model, model.rows(codes)
+    def __init__(self, model: Model, codes: Codes) -> None:
+        self.ticks, self._model, self._inputs = 0, model, model.inputs(codes)
         self._scratch, self._draws = model.scratch(), model.draws()
         self._states = loops.State._make(np.tile(part, (len(codes), 1)) for part in model.start)
 
     def step(self, images: Indices) -> list[Spikes]:
         """One tick's spikes, the input's first. An image that is left out must stay out."""
-        self.ticks += 1
         spikes = np.empty((len(images), self._model.neurons), np.int8)
-        given = self._model.tables, self._scratch, self._codes, next(self._draws)[0]
-        loops.step(*given, images, self._states, spikes)
+        given = self._model.tables, self._scratch, self._inputs, self.ticks
+        loops.step(*given, next(self._draws)[0], images, self._states, spikes)
+        self.ticks += 1
         return self._model.maps(spikes)
 
     def outputs(self, images: Indices) -> tuple[Integers, Integers]:
@@ -157,14 +167,15 @@ class Classifier:
         # Equal results share one object, as a small image takes little more memory than that.
         self._result = cache(Result)
 
-    def __call__(self, codes: NDArray[np.int8]) -> tuple[list[Result], Integers]:
+    def __call__(self, codes: Codes) -> tuple[list[Result], Integers]:
         """Each image's result, and the spikes of each neuron over all images."""
         model, room = self.model, self.model.scratch()
         state = loops.State._make(map(np.copy, model.start))
         spikes, spare = np.empty(model.neurons, np.int8), np.empty((2, len(state.phases)), np.int32)
         ticks, size = np.empty(len(codes), np.intp), (len(codes), len(state.counts))
         potentials, counts = np.empty(size, np.int32), np.zeros(size, np.int16)
-        given = model.tables, room, model.rows(codes), *self._draws, *self._limits, model.start
+        inputs = model.inputs(codes, ticks=self._limits[1])
+        given = model.tables, room, inputs, *self._draws, *self._limits, model.start
         loops.finish(*given, state, spikes, spare, ticks, potentials, counts)
         label, by_delta, _ = decide(counts.astype(np.int32), potentials, ticks, *self._limits)
         results = map(self._result, label.tolist(), ticks.tolist(), by_delta.tolist())

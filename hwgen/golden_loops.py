@@ -61,6 +61,14 @@ class Generator(NamedTuple):
     seed: int  # the LFSR's first bits
 
 
+class Inputs(NamedTuple):
+    """Images or recordings. The other kind's arrays are empty."""
+
+    codes: NDArray[np.uint8]  # a row for each
+    keys: Indices  # as in `golden_events`
+    spans: Indices  # for each: the place of its next key, and the end of its keys
+
+
 class State(NamedTuple):
     """Of one image, or with a row for each of a batch."""
 
@@ -231,6 +239,18 @@ def _generate(
 
 
 @inner
+def _replay(keys: Indices, span: Indices, tick: int, spikes: Spikes) -> None:
+    """Takes the keys of `tick` from `span`."""
+    for i in range(len(spikes)):
+        spikes[i] = 0
+    at, first = span[0], tick * len(spikes)
+    while at < span[1] and keys[at] < first + len(spikes):
+        spikes[keys[at] - first] = 1
+        at += 1
+    span[0] = at
+
+
+@inner
 def _divide(event: Any, depth: int) -> tuple[Any, Any]:
     pixel = np.uint32(event if depth == 1 else event // np.uint32(depth))
     return pixel, np.uint32(event - pixel * np.uint32(depth))
@@ -372,9 +392,22 @@ def _count(spikes: Spikes, counts: Sums) -> None:
 
 
 @inner
-def _tick(tables: Tables, room: Scratch, jumps: Integers, state: State, spikes: Spikes) -> None:
-    _generate(tables.generator, room.gains, jumps, state.phases, spikes)
-    _count(spikes[: len(jumps)], room.totals)
+def _tick(
+    tables: Tables,
+    room: Scratch,
+    inputs: Inputs,
+    at: int,
+    tick: int,
+    jumps: Integers,
+    state: State,
+    spikes: Spikes,
+) -> None:
+    arriving = spikes[: tables.layers[0].sources]
+    if len(jumps):
+        _generate(tables.generator, room.gains, jumps, state.phases, arriving)
+    else:
+        _replay(inputs.keys, inputs.spans[at], tick, arriving)
+    _count(arriving, room.totals)
     for index, layer in enumerate(tables.layers):
         first, routes = layer.first, tables.routes[layer.routes :]
         source = spikes[first - layer.sources : first]
@@ -423,7 +456,8 @@ def _copy(source: Sums, target: Sums) -> None:
 def step(
     tables: Tables,
     room: Scratch,
-    codes: NDArray[np.uint8],
+    inputs: Inputs,
+    tick: int,
     jumps: Integers,
     images: Indices,
     states: State,
@@ -432,16 +466,16 @@ def step(
     """One tick of some images of a batch."""
     phases, hidden, pools, outputs, counts = states
     for n, at in enumerate(images):
-        _look_up(tables.generator.gains, codes[at], room.gains)
+        _look_up(tables.generator.gains, inputs.codes[at], room.gains)
         state = State(phases[at], hidden[at], pools[at], outputs[at], counts[at])
-        _tick(tables, room, jumps, state, spikes[n])
+        _tick(tables, room, inputs, at, tick, jumps, state, spikes[n])
 
 
 @compiled
 def finish(
     tables: Tables,
     room: Scratch,
-    codes: NDArray[np.uint8],
+    inputs: Inputs,
     jumps: Integers,
     later: int,
     delta: int,
@@ -458,8 +492,8 @@ def finish(
 
     `jumps` has a row for each of the first ticks, and `later` is the LFSR's state after those.
     """
-    for at in range(len(codes)):
-        _look_up(tables.generator.gains, codes[at], room.gains)
+    for at in range(len(ticks)):
+        _look_up(tables.generator.gains, inputs.codes[at], room.gains)
         own, lfsr = State(state.phases, state.hidden, state.pools, outputs[at], counts[at]), later
         _copy(start.phases, own.phases)
         _copy(start.hidden, own.hidden)
@@ -469,7 +503,8 @@ def finish(
         for tick in range(max_ticks):
             if tick >= len(jumps):
                 lfsr = draw(tables.generator, lfsr, spare[0], spare[1])
-            _tick(tables, room, jumps[tick] if tick < len(jumps) else spare[1], own, spikes)
+            drawn = jumps[tick] if tick < len(jumps) else spare[1]
+            _tick(tables, room, inputs, at, tick, drawn, own, spikes)
             top = second = 0
             for count in own.counts:
                 top, second = max(top, count), max(second, min(top, count))

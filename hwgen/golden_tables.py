@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hwgen import golden_loops as loops
+from hwgen.binning import Binning
 from hwgen.coding import CODE_BITS, CODE_MAX, KICK_BITS, LFSR_LAGS, Coding
 from hwgen.geometry import Shape, Span, Window
 from hwgen.golden_loops import (
@@ -47,10 +48,14 @@ def generator_of(coding: Coding) -> Generator:
     return Generator(gains, jumps, floor, coding.phase_bits, KICK_BITS, LFSR_LAGS, seed)
 
 
-def lay_out(coding: Coding, layers: Sequence[Layer], source: Shape) -> tuple[Tables, State]:
+def lay_out(
+    coding: Coding | Binning, layers: Sequence[Layer], source: Shape
+) -> tuple[Tables, State]:
     """The tables, and an image's state at the start. The first and last layers are no pools."""
-    generator, records = generator_of(coding), np.zeros(len(layers), loops.LAYER)
-    phases = np.empty(source.size, np.int32)
+    # For events the generator has no inputs, so its settings do not matter.
+    generator = generator_of(coding if isinstance(coding, Coding) else Coding("jitter", False))
+    phases = np.empty(source.size * isinstance(coding, Coding), np.int32)
+    records = np.zeros(len(layers), loops.LAYER)
     loops.draw(generator, generator.seed, phases, np.empty_like(phases))
     parts: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
     largest = first = 0

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
+from hwgen.binning import Binning
 from hwgen.border import Border
 from hwgen.coding import Coding
 from hwgen.errors import HwgenError, check_range, concerning
@@ -18,12 +19,13 @@ from hwgen.files import replacing
 from hwgen.geometry import Shape, Window
 from hwgen.layers import MAX_POTENTIAL, AveragePool, Conv, Layer, MaxPool, Reset
 from hwgen.network import MAX_WEIGHTS, Activity, Network
+from hwgen.options import EVENTS
 from hwgen.preprocess import LocalContrast
 from hwgen.schema import parse
 
 FORMAT = "hwgen-network"
 # Each version only adds to the one before, so one reader serves all.
-VERSION = 4
+VERSION = 5
 SUFFIX = ".snn"
 _HEADER = "network.json"
 _BORDER_TYPE = "<i4"
@@ -58,12 +60,19 @@ class _StoredPool:
     window: Window
 
 
+def _kind_of_coding(stored: object) -> str:
+    return EVENTS if isinstance(stored, dict) and stored.get("name") == EVENTS else "generator"
+
+
 @dataclass(frozen=True)
 class _StoredNetwork:
     name: str
     input_shape: Shape
     contrast: LocalContrast | None
-    coding: Coding
+    coding: Annotated[
+        Annotated[Coding, Tag("generator")] | Annotated[Binning, Tag(EVENTS)],
+        Discriminator(_kind_of_coding),
+    ]
     layers: list[Annotated[_StoredConv | _StoredPool, Field(discriminator="kind")]]
     select: int
     delta: int

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hwgen.beats import Recordings
+from hwgen.binning import Binning, BinningOptions
 from hwgen.coding import Coding
 from hwgen.errors import HwgenError, check_range, concerning
 from hwgen.geometry import Shape
@@ -23,6 +25,9 @@ MAX_SIDE = 1024
 MAX_NEURONS = 2**22
 MAX_WEIGHTS = 2**26
 INPUT = "input"
+
+Codes = NDArray[np.int8] | Recordings
+"""What a core takes: input codes by image, row, column and channel, or recordings as beats."""
 
 
 class Result(NamedTuple):
@@ -71,7 +76,7 @@ class Network:
     name: str
     input_shape: Shape
     contrast: LocalContrast | None
-    coding: Coding
+    coding: Coding | Binning
     layers: tuple[Layer, ...]
     select: int
     delta: int
@@ -85,6 +90,8 @@ class Network:
         check_range("select", self.select, 1, MAX_SELECT)
         check_range("max_ticks", self.max_ticks, 1, MAX_TICKS)
         check_range("delta", self.delta, 1, MAX_TICKS)
+        if self.binning:
+            self.binning.check(self.input_shape, self.max_ticks)
         if not self.layers or not all(isinstance(self.layers[end], Conv) for end in (0, -1)):
             raise HwgenError("a network must start and end with a convolution or a dense layer")
         names = self.layer_names
@@ -108,6 +115,11 @@ class Network:
                 floor, ceiling = self.potential_range(layer)
                 reach = max(-floor, ceiling) + layer.largest_step
                 check_range("the largest potential", reach, 0, MAX_POTENTIAL)
+
+    @property
+    def binning(self) -> Binning | None:
+        """An event network's. An image network has none."""
+        return self.coding if isinstance(self.coding, Binning) else None
 
     @cached_property
     def shapes(self) -> list[Shape]:
@@ -136,8 +148,9 @@ class Network:
         delta: int | None = None,
         max_ticks: int | None = None,
         seed: int | None = None,
+        **events: Any,
     ) -> "Network":
-        """A copy with the given settings in place of the network's own."""
+        """A copy with the given settings in place of its own. `events` are `BinningOptions`."""
         select = _setting("select", select, self.select)
         changed = replace(
             self,
@@ -145,9 +158,19 @@ class Network:
             select=select,
             delta=_setting("delta", delta, self.delta),
             max_ticks=_setting("max_ticks", max_ticks, self.max_ticks),
-            coding=replace(self.coding, seed=_setting("seed", seed, self.coding.seed)),
+            coding=self._coding_with(seed, BinningOptions(**events)),
         )
         return replace(changed, activity=self._activity_of(changed))
+
+    def _coding_with(self, seed: int | None, events: BinningOptions) -> Coding | Binning:
+        if isinstance(self.coding, Binning):
+            if seed is not None:
+                raise HwgenError(f"{self.name} takes events, and so has no seed; leave it out")
+            return events.binning(self.input_shape, self.coding)
+        for name, value in vars(events).items():
+            if value is not None:
+                raise HwgenError(f"{name} is for events, and {self.name} takes images")
+        return replace(self.coding, seed=_setting("seed", seed, self.coding.seed))
 
     def _activity_of(self, changed: "Network") -> Activity | None:
         """A rough guess: `select` slows all layers, and a lead takes ticks in proportion."""
@@ -181,17 +204,31 @@ class Network:
             for layer in later
         )
 
-    def encode(self, images: ArrayLike) -> NDArray[np.int8]:
-        """The input codes of one picture or a batch of them, after all pre-processing."""
-        from hwgen.data import fit_images
+    def encode(self, images: ArrayLike) -> Codes:
+        """The input codes of one picture or a batch of them, after all pre-processing.
 
+        An event network takes one recording or a list of them, and gives the beats of each.
+        """
+        from hwgen.data import fit_images
+        from hwgen.data.recordings import as_recordings
+
+        if self.binning:
+            return as_recordings(images, self.binning.sensor)
         return encode(fit_images(images, self.input_shape), self.contrast)
 
     def predict(self, images: ArrayLike) -> list[Result]:
-        """Classify pictures in the golden model."""
+        """Classify pictures or recordings in the golden model."""
         from hwgen.evaluate import classify
 
         return classify(self, self.encode(images)).results
+
+    def follow(self, recording: ArrayLike) -> list[Result]:
+        """All decisions on one recording, as a continuous core makes them."""
+        from hwgen.continuous import decisions
+
+        if not self.binning or len(recordings := self.encode(recording)) != 1:
+            raise HwgenError("only an event network follows a recording, and one at a time")
+        return [result for _, result in decisions(self, recordings[0])]
 
     def save(self, path: str | Path) -> None:
         from hwgen.netfile import write_network

@@ -2,6 +2,9 @@
 
 CODINGS = ("jitter", "spikesel", "firstspike")
 DEFAULT_CODING = "spikesel"
+# What an event network has in place of a coding.
+EVENTS = "events"
+DEFAULT_TICK_US = 1000
 DEFAULT_MAX_DROP = 1.0
 ARCHITECTURES = ("hybrid", "multiplexed", "parallel", "auto")
 DEFAULT_ARCHITECTURE = "hybrid"

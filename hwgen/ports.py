@@ -3,10 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hwgen.beats import field_offsets
 from hwgen.identity import IDENTITY_BITS
 from hwgen.network import Result
 
 RESULT_FIELDS = {"label": 16, "ticks": 14, "by_delta": 1, "malformed": 1}
+RESULT_OFFSETS = field_offsets(RESULT_FIELDS)
 RESULT_BYTES = sum(RESULT_FIELDS.values()) // 8
 RESTART_TAP = "tap_restart"
 LOAD_PORTS = {
@@ -47,20 +49,14 @@ def work_tap(layer: str) -> str:
     return f"tap_{layer}_work"
 
 
-def field_offsets() -> dict[str, int]:
-    widths = list(RESULT_FIELDS.values())
-    return {name: sum(widths[:index]) for index, name in enumerate(RESULT_FIELDS)}
-
-
 def pack_result(result: Result) -> int:
-    offsets = field_offsets()
-    return sum(int(value) << offsets[name] for name, value in result._asdict().items())
+    return sum(int(value) << RESULT_OFFSETS[name] for name, value in result._asdict().items())
 
 
 def unpack_result(word: int) -> tuple[Result, bool]:
     """The result in an `m_axis_tdata` word, and whether its frame was malformed."""
     label, ticks, by_delta, malformed = (
-        word >> offset & (1 << RESULT_FIELDS[name]) - 1 for name, offset in field_offsets().items()
+        word >> offset & (1 << RESULT_FIELDS[name]) - 1 for name, offset in RESULT_OFFSETS.items()
     )
     return Result(label, ticks, bool(by_delta)), bool(malformed)
 

@@ -16,7 +16,7 @@ from hwgen import golden
 from hwgen.errors import HwgenError
 from hwgen.evaluate import check_codes, in_batches
 from hwgen.layers import Conv
-from hwgen.network import Activity, Network
+from hwgen.network import Activity, Codes, Network
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Trial:
 
 def run_trials(
     network: Network,
-    codes: NDArray[np.int8],
+    codes: Codes,
     labels: NDArray[np.int64] | NDArray[np.float32],
     deltas: Sequence[int],
     limits: Sequence[int],

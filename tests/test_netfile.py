@@ -52,7 +52,7 @@ def test_a_pool_keeps_its_kind(conv, network, tmp_path, kind):
     assert hwgen.load(tmp_path / "net.snn").layers[1] == pool
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_an_earlier_version_opens_and_computes_the_same(version):
     network = hwgen.load(FIXTURES / f"version{version}.snn")
     codes = np.load(FIXTURES / f"version{version}.codes.npy")
@@ -61,8 +61,8 @@ def test_an_earlier_version_opens_and_computes_the_same(version):
 
 
 def test_a_newer_version(saved):
-    edit_header(saved, lambda header: header.update(version=5, network=None))
-    with pytest.raises(HwgenError, match=r"version 5 is newer .* upgrade hwgen"):
+    edit_header(saved, lambda header: header.update(version=6, network=None))
+    with pytest.raises(HwgenError, match=r"version 6 is newer .* upgrade hwgen"):
         hwgen.load(saved)
 
 

@@ -3,12 +3,12 @@
 from argparse import Namespace
 from collections.abc import Callable
 
-from hwgen.commands import boards, conversion, designs, networks, report
+from hwgen.commands import boards, conversion, designs, networks, report, training
 from hwgen.commands.common import Report
 
 COMMANDS: dict[str, Callable[[Namespace], Report]] = {
     "convert": conversion.convert,
-    "train": networks.train,
+    "train": training.train,
     "eval": networks.evaluate,
     "run": networks.run,
     "fit": designs.fit,

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 SETTINGS = "select", "delta", "max_ticks", "seed"
+EVENT_SETTINGS = "sensor", "crop", "downscale", "tick_us", "continuous"
 _WISHES = "arch", "input_bytes", "share", "target_fps", "reloadable"
 
 
@@ -35,7 +36,13 @@ class Report:
 
 def network_of(args: Namespace) -> Network:
     settings = {name: getattr(args, name) for name in SETTINGS}
-    return hwgen.load(args.net, args.coding, **settings)
+    return hwgen.load(args.net, args.coding, **settings, **event_settings(args))
+
+
+def event_settings(args: Namespace) -> dict[str, Any]:
+    """The `BinningOptions` that were given."""
+    settings = {name: getattr(args, name, None) for name in EVENT_SETTINGS}
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def design_of(args: Namespace, network: Network | None = None) -> "Design":

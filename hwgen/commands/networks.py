@@ -1,8 +1,7 @@
-"""The commands that train a network or run it, in the golden model or on a board."""
+"""The commands that run a network, in the golden model or on a board."""
 
 from argparse import Namespace
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 import hwgen
 from hwgen.commands.common import (
     Report,
-    data_of,
     describe,
     design_of,
     given_options,
@@ -23,45 +21,11 @@ from hwgen.commands.common import (
 )
 from hwgen.data import read_picture
 from hwgen.errors import HwgenError
-from hwgen.files import check_writable
 from hwgen.network import Network
-from hwgen.options import DEFAULT_CODING
 
 if TYPE_CHECKING:
     from hwgen.design import Design
     from hwgen.link.driver import Run
-
-
-def train(args: Namespace) -> Report:
-    from hwgen.recipe import load_recipe, recipe_files
-
-    def given(**settings: object) -> dict[str, object]:
-        return {name: value for name, value in settings.items() if value is not None}
-
-    overrides = given(
-        select=args.select,
-        delta=args.delta,
-        max_ticks=args.max_ticks,
-        seed=args.seed,
-        training=given(epochs=args.epochs),
-        tuning=given(epochs=args.tune_epochs),
-    )
-    recipe = load_recipe(args.source, args.coding or DEFAULT_CODING, overrides)
-    if not find_spec("torch"):
-        raise HwgenError("training needs torch; run `make train`, or `pip install '.[train]'`")
-    check_writable(args.output, args.data, *recipe_files(args.source))
-    from hwgen.training.pipeline import train_network
-
-    name = args.output.stem.removesuffix(f"-{recipe.coding}")
-    network = train_network(recipe, data_of(args, recipe.dataset), name)
-    network.save(args.output)
-    found = network.provenance["validation"]
-    return Report(
-        found | {"network": str(args.output), "delta": network.delta},
-        f"wrote {args.output}\non {found['images']:,} held-out training images: "
-        f"float {found['float_accuracy']:.2f} %, spiking {found['accuracy']:.2f} % "
-        f"in {found['ticks']:.2f} ticks at delta {network.delta}",
-    )
 
 
 def evaluate(args: Namespace) -> Report:

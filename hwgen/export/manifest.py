@@ -7,7 +7,7 @@ from typing import Any
 
 from hwgen.design import Design
 from hwgen.identity import network_identity
-from hwgen.ports import RESULT_FIELDS, field_offsets
+from hwgen.ports import RESULT_FIELDS, RESULT_OFFSETS
 
 
 def manifest(design: Design, verilog_name: str) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def manifest(design: Design, verilog_name: str) -> dict[str, Any]:
         },
         "result": {
             name: {"offset": offset, "width": RESULT_FIELDS[name]}
-            for name, offset in field_offsets().items()
+            for name, offset in RESULT_OFFSETS.items()
         },
         "latency_cycles_bound": design.cycle_limit,
         "layers": [

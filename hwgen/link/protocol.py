@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from hwgen.link.cost import frame_beats
-from hwgen.ports import field_offsets
+from hwgen.ports import RESULT_OFFSETS
 
 if TYPE_CHECKING:
     from hwgen.design import Design
@@ -23,7 +23,7 @@ REPLY_FIELDS = {"tag": 4, "design": 4, "network": 4, "word": 4, "cycles": 4, "bi
 TAG_BITS = 8 * HEADER_FIELDS["tag"]
 REPLY_BYTES = sum(REPLY_FIELDS.values()) + CRC_BYTES
 """A reply's length, without its two flags and its escapes."""
-NO_RESULT = 1 << field_offsets()["malformed"]
+NO_RESULT = 1 << RESULT_OFFSETS["malformed"]
 """The result word of a request that did not run the core."""
 SAFE_IN_FLIGHT = 2
 """A board drops no request if the host never waits for more replies than this."""

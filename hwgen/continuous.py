@@ -1,0 +1,44 @@
+"""Continuous mode in the golden model: after each decision the network starts again."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hwgen import golden
+from hwgen.beats import Beats, Recordings, recordings_of
+from hwgen.errors import check_range
+from hwgen.golden_events import beats_of, spike_keys, ticks_of
+from hwgen.golden_loops import Indices
+from hwgen.network import Network, Result
+
+MOST_TICKS = 2**24
+
+
+def decisions(
+    network: Network, beats: Beats, classifier: golden.Classifier | None = None
+) -> Iterator[tuple[Beats, Result]]:
+    """Each decision, with a recording that would give it alone.
+
+    The next starts with the tick after the deciding one, until the last beat's tick is used.
+    """
+    binning, shape = network.binning, network.input_shape
+    assert binning
+    ticks = ticks_of(binning, beats)
+    check_range("the recording's count of ticks", ticks[-1] + 1, 1, MOST_TICKS)
+    classifier = classifier or golden.Classifier(network)
+    keys = np.sort(spike_keys(binning, shape, beats, MOST_TICKS))
+    tick = 0
+    while tick <= ticks[-1]:
+        first, stop = np.searchsorted(keys, np.array([tick, tick + network.max_ticks]) * shape.size)
+        window = beats_of(binning, shape, keys[first:stop] - tick * shape.size)
+        [result], _ = classifier(recordings_of([window]))
+        yield window, result
+        tick += result.ticks
+
+
+def windows(network: Network, recordings: Recordings) -> tuple[Recordings, Indices]:
+    """A recording for each decision, and which of `recordings` each belongs to."""
+    classifier = golden.Classifier(network)
+    found = [[window for window, _ in decisions(network, own, classifier)] for own in recordings]
+    owners = np.repeat(np.arange(len(found)), [len(own) for own in found])
+    return recordings_of(window for own in found for window in own), owners

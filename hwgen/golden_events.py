@@ -1,0 +1,60 @@
+"""The golden model's event input: which input fires in which tick.
+
+A *key* is the tick, from 0, times the count of inputs, plus the input's index.
+"""
+
+import numpy as np
+from numba import njit
+
+from hwgen.beats import HALF_RANGE_US, Beats, pack_events, unpack_events
+from hwgen.binning import Binning
+from hwgen.geometry import Shape
+from hwgen.golden_loops import Indices, Spikes
+
+
+@njit(cache=True, nogil=True)
+def _ticks(times: Indices, tick_us: int, half_range: int) -> Indices:
+    ticks = np.empty_like(times)
+    tick, end = 0, times[0] + tick_us
+    for n, time in enumerate(times):
+        late = (time - end) % (2 * half_range)
+        if late < half_range:
+            closed = late // tick_us + 1
+            tick, end = tick + closed, end + closed * tick_us
+        ticks[n] = tick
+    return ticks
+
+
+def ticks_of(binning: Binning, beats: Beats) -> Indices:
+    """The tick of each beat. The first beat starts tick 0, and no beat goes back to a closed one."""
+    ticks: Indices = _ticks(unpack_events(beats).t, binning.tick_us, HALF_RANGE_US)
+    return ticks
+
+
+def spike_keys(binning: Binning, shape: Shape, beats: Beats, ticks: int) -> Indices:
+    """The keys of the spikes in the first `ticks` ticks, tick by tick. A key may come twice."""
+    tick = ticks_of(binning, beats)
+    tick = tick[: np.searchsorted(tick, ticks)]
+    _, x, y, polarity, time_only = unpack_events(beats[: len(tick)])
+    columns, rows = binning.seen(shape)
+    inside = (x >= columns.start) & (x < columns.stop) & (y >= rows.start) & (y < rows.stop)
+    row, column = (y - rows.start) // binning.downscale, (x - columns.start) // binning.downscale
+    pixels = (tick * shape.height + row) * shape.width + column
+    keys: Indices = (pixels * shape.channels + polarity % shape.channels)[inside & (time_only == 0)]
+    return keys
+
+
+def spike_maps(binning: Binning, shape: Shape, beats: Beats, ticks: int) -> Spikes:
+    """The input's spikes by tick, row, column and channel."""
+    maps = np.zeros((ticks, *shape), np.int8)
+    maps.flat[spike_keys(binning, shape, beats, ticks)] = 1
+    return maps
+
+
+def beats_of(binning: Binning, shape: Shape, keys: Indices) -> Beats:
+    """A recording with these spikes: a beat that starts it, and then one event for each."""
+    tick, index = np.divmod(np.unique(keys), shape.size)
+    row, column, polarity = np.unravel_index(index, shape)
+    x, y = binning.left + column * binning.downscale, binning.top + row * binning.downscale
+    events = pack_events(tick * binning.tick_us, x, y, polarity)
+    return np.concatenate([pack_events(0, time_only=1), events])
