@@ -61,8 +61,8 @@ class Binning:
             if len(seen) <= (length - 1) * self.downscale:
                 raise HwgenError(
                     f"an input of {shape.width}x{shape.height} pixels, downscaled by "
-                    f"{self.downscale} and cropped at {self.left},{self.top}, does not fit a sensor "
-                    f"of {self.sensor}; change --sensor, --downscale or --crop"
+                    f"{self.downscale} and cropped at {self.left},{self.top}, does not fit a "
+                    f"sensor of {self.sensor}; change --sensor, --downscale or --crop"
                 )
         check_range("max_ticks times tick_us", max_ticks * self.tick_us, 1, HALF_RANGE_US - 1)
 

@@ -26,7 +26,7 @@ def _ticks(times: Indices, tick_us: int, half_range: int) -> Indices:
 
 
 def ticks_of(binning: Binning, beats: Beats) -> Indices:
-    """The tick of each beat. The first beat starts tick 0, and no beat goes back to a closed one."""
+    """The tick of each beat. The first beat starts tick 0, and none goes back to a closed one."""
     ticks: Indices = _ticks(unpack_events(beats).t, binning.tick_us, HALF_RANGE_US)
     return ticks
 
