@@ -9,6 +9,7 @@ from hwgen.errors import HwgenError
 
 MAX_ARRAY_BYTES = 8 << 30
 MAX_IMAGES = 20_000_000
+MAX_EVENTS = 1_000_000_000
 MAX_TABLE_BYTES = 64 << 20
 MAX_FILES = 1_000_000
 MAX_FOLDERS = 20_000
@@ -33,6 +34,14 @@ def check_count(count: int, row: Sequence[int]) -> None:
         raise HwgenError(
             f"the array is {dimensions((count, *row))}; it must have a row for each image, "
             f"of 1 to {MAX_IMAGES:,} images"
+        )
+
+
+def check_events(count: int) -> None:
+    if count > MAX_EVENTS:
+        raise HwgenError(
+            f"there are at least {count:,} events, and the limit is {MAX_EVENTS:,}; "
+            "use fewer or shorter recordings"
         )
 
 

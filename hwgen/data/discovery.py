@@ -1,10 +1,12 @@
-"""Finding the data sets under a path, from the names of files alone."""
+"""Finding the data sets under a path, mostly from the names of files."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
-from hwgen.data.checks import MAX_DEPTH, MAX_FILES, MAX_FOLDERS
+from hwgen.data.checks import MAX_DEPTH, MAX_FILES, MAX_FOLDERS, listing
+from hwgen.data.event_files import NUMPY_SUFFIXES, is_recording
 from hwgen.data.folders import ClassFolders, Pictures
 from hwgen.data.gtsrb import TEST_TABLE, TRAIN_TABLE, Gtsrb
 from hwgen.data.idx import Idx, idx_files
@@ -14,19 +16,22 @@ from hwgen.data.split import Source, split_named
 from hwgen.errors import HwgenError
 
 Tree = dict[Path, list[str]]
+Found = TypeVar("Found", bound=Source)
 
+_ARCHIVES = (".zip", ".tar", ".tgz", ".gz", ".7z", ".rar")
 _STRAY = {"__macosx", "__pycache__", "@eadir", "lost+found"}
 
 
 def find_sources(root: Path) -> list[Source]:
-    """Every data set at or below `root`."""
+    """Every data set of images at or below `root`."""
     if not root.is_dir():
-        return [Npz(root)] if root.suffix.lower() == ".npz" else []
+        return [Npz(root)] if _is_image_npz(root) else []
     tree = _walk(root)
     sources: list[Source] = []
     pictures = _pictures(tree)
     for folder, names in tree.items():
-        sources += [Npz(folder / name) for name in names if name.lower().endswith(".npz")]
+        archives = (folder / name for name in names if name.lower().endswith(".npz"))
+        sources += map(Npz, filter(_is_image_npz, archives))
         if files := idx_files(names):
             sources.append(Idx(folder, files))
     if gtsrb := _gtsrb(tree, pictures):
@@ -44,9 +49,73 @@ def find_sources(root: Path) -> list[Source]:
 
 def find_pictures(root: Path) -> Pictures:
     """The pictures at or below `root`, or only those of its training folder if it has one."""
-    pictures = _pictures(_walk(root)) if root.is_dir() else {}
-    train = {path: names for path, names in pictures.items() if split_named(path.name) == "train"}
-    return train or pictures
+    return _for_training(_pictures(_walk(root))) if root.is_dir() else {}
+
+
+def find_recording_sets(root: Path) -> list[ClassFolders]:
+    """Every data set of recordings at or below `root`."""
+    return _class_folders(root, _recordings(_walk(root))) if root.is_dir() else []
+
+
+def find_recordings(root: Path) -> Pictures:
+    """As `find_pictures`, but `root` may itself be a recording."""
+    if root.is_dir():
+        return _for_training(_recordings(_walk(root)))
+    return {root.parent: [root.name]} if is_recording(root) else {}
+
+
+def holds_recordings(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is a recording, or a folder whose data is recordings rather than images.
+
+    Either kind may have strays of the other, so the commoner one counts.
+    """
+    root = Path(path).expanduser()
+    if not root.is_dir():
+        return root.is_file() and is_recording(root)
+    tree = _walk(root)
+    recordings, pictures = (sum(map(len, of(tree).values())) for of in (_recordings, _pictures))
+    return recordings > pictures + len(archives_in(root)) and not any(
+        source.looks_whole() and not isinstance(source, ClassFolders)
+        for source in find_sources(root)
+    )
+
+
+def only_source(root: Path, sources: Sequence[Found]) -> Found | None:
+    if len(sources) > 1:
+        places = listing(sorted(source.path for source in sources))
+        raise HwgenError(f"{root} holds several data sets: {places}; pass a path that has only one")
+    return sources[0] if sources else None
+
+
+def names_at(root: Path) -> list[str]:
+    return sorted(path.name for path in root.iterdir()) if root.is_dir() else [root.name]
+
+
+def archives_in(root: Path) -> list[str]:
+    return [name for name in names_at(root) if name.lower().endswith(_ARCHIVES)]
+
+
+def _is_image_npz(path: Path) -> bool:
+    return path.suffix.lower() == ".npz" and not is_recording(path)
+
+
+def _for_training(files: Pictures) -> Pictures:
+    train = {path: names for path, names in files.items() if split_named(path.name) == "train"}
+    return train or files
+
+
+def _recordings(tree: Tree) -> Pictures:
+    def among(if_damaged: bool) -> Pictures:
+        return {
+            folder: found
+            for folder, names in tree.items()
+            if (found := [n for n in names if is_recording(folder / n, if_damaged=if_damaged)])
+        }
+
+    # Among recordings in NumPy's files, a damaged one must be reported rather than skipped.
+    intact = among(False)
+    in_numpy = any(n.lower().endswith(NUMPY_SUFFIXES) for names in intact.values() for n in names)
+    return among(True) if in_numpy else intact
 
 
 def _pictures(tree: Tree) -> Pictures:

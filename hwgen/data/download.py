@@ -1,14 +1,15 @@
 """Finding the data sets of the bundled networks, on this machine or by download."""
 
 import os
+import re
 import shutil
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hwgen.data.checks import listing, reading
-from hwgen.data.discovery import find_sources
+from hwgen.data.discovery import find_recording_sets, find_sources
 from hwgen.data.gtsrb import Gtsrb
 from hwgen.data.idx import Idx
 from hwgen.errors import HwgenError
@@ -17,11 +18,15 @@ from hwgen.files import cache_folder, replacing
 
 @dataclass(frozen=True)
 class Published:
-    """Where a data set is published, its format there, and the MD5 sum of each file."""
+    """Where a data set is published, its format there, and the MD5 sum of each file.
+
+    `layout` is None for recordings. `links` follow `url` in place of the names of files.
+    """
 
     url: str
-    layout: type
+    layout: type | None
     md5: dict[str, str]
+    links: dict[str, str] = field(default_factory=dict)
 
 
 PUBLISHED = {
@@ -44,11 +49,23 @@ PUBLISHED = {
             "train-labels-idx1-ubyte.gz": "d53e105ee54ea40749a09fcbcd1e9432",
         },
     ),
+    "nmnist": Published(
+        "https://data.mendeley.com/public-files/datasets/468j46mzdv/files/",
+        None,
+        {
+            "test.zip": "69ca8762b2fe404d9b9bad1103e97832",
+            "train.zip": "20959b8e626244a1b502305a9e6e2031",
+        },
+        {
+            "test.zip": "05a4d654-7e03-4c15-bdfa-9bb2bcbea494/file_downloaded",
+            "train.zip": "39c25547-014b-4137-a934-9d29fa53c7a0/file_downloaded",
+        },
+    ),
 }
 
 
 def find_dataset(name: str) -> Path:
-    """The path of "gtsrb" or "mnist": under `HWGEN_DATA`, else in the cache, downloaded once."""
+    """The path of a data set in `PUBLISHED`: under `HWGEN_DATA`, else in the cache, downloaded once."""
     if name not in PUBLISHED:
         raise HwgenError(f"data set {name!r} is not one of {listing(PUBLISHED)}; pass --data")
     setting = os.environ.get("HWGEN_DATA")
@@ -70,15 +87,17 @@ def _find_under(root: Path, name: str) -> Path | None:
     with reading(root, "HWGEN_DATA to name a data set, or a folder of them"):
         children = [root.resolve(strict=True)] if not root.is_dir() else sorted(root.iterdir())
     for child in children:
-        if child.name.lower() in (name, f"{name}.npz"):
+        if _plain(child) in (name, f"{name}.npz"):
             return child
-    if root.name.lower() == name:
+    if _plain(root) == name:
         return root
     # A folder of unrelated data may be too large to search, and then the download serves.
     with suppress(HwgenError):
+        if not PUBLISHED[name].layout:
+            return root if any(found.path == root for found in find_recording_sets(root)) else None
         for source in find_sources(root):
             foreign = any(
-                isinstance(source, other.layout) or key in source.path.name.lower()
+                type(source) is other.layout or key in source.path.name.lower()
                 for key, other in PUBLISHED.items()
                 if key != name
             )
@@ -86,6 +105,11 @@ def _find_under(root: Path, name: str) -> Path | None:
             if not foreign and (source.path == root or isinstance(source, Gtsrb)):
                 return source.path
     return None
+
+
+def _plain(path: Path) -> str:
+    """N-MNIST's own name has a hyphen."""
+    return re.sub("^n[-_]", "n", path.name.lower())
 
 
 def _download(name: str) -> Path:
@@ -103,9 +127,8 @@ def _download(name: str) -> Path:
         if folder.is_dir():
             return folder
         for file, md5 in published.md5.items():
-            pooch.retrieve(
-                published.url + file, f"md5:{md5}", file, arrived, progressbar=sys.stderr.isatty()
-            )
+            url = published.url + published.links.get(file, file)
+            pooch.retrieve(url, f"md5:{md5}", file, arrived, progressbar=sys.stderr.isatty())
         with replacing(folder) as draft:
             draft.mkdir()
             for file in published.md5:

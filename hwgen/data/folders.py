@@ -1,10 +1,11 @@
-"""Data sets with a folder of pictures for each class."""
+"""Data sets with a folder of pictures, or of recordings, for each class."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mode
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from hwgen.errors import HwgenError
 
 # The sorted names of the pictures in each folder.
 Pictures = dict[Path, list[str]]
+# Reads files that are not pictures.
+ReadFiles = Callable[[list[Path]], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class ClassFolders:
     def has(self, split: SplitName) -> bool:
         return bool(self._folders(split))
 
-    def read(self, request: Request) -> Split:
+    def read(self, request: Request, read_files: ReadFiles | None = None) -> Split:
         folders = self._folders(request.split)
         if not folders:
             raise HwgenError(
@@ -39,13 +42,13 @@ class ClassFolders:
                 "for each class, or pass the other split's folder to use that"
             )
         if request.sample and len(folders) == 1 and not request.class_names:
-            return read_unlabelled(folders, request)
+            return read_unlabelled(folders, request, read_files)
         # The training split names the classes, since the test split may lack some.
         names = request.class_names or own_names(_names(self.splits.get("train", folders)))
         spelt = _names(folders)
         with reading(self.path, "a folder for each class"):
             classes = match_classes(spelt, names)
-        split = _read_folders(folders, classes, request)
+        split = _read_folders(folders, classes, request, read_files)
         return replace(split, class_names=names, folders=spelt)
 
     def _folders(self, split: SplitName) -> Pictures:
@@ -58,11 +61,15 @@ def _names(folders: Pictures) -> tuple[str, ...]:
     return tuple(os.fsencode(path.name).decode(errors="backslashreplace") for path in folders)
 
 
-def read_unlabelled(folders: Pictures, request: Request) -> Split:
-    return _read_folders(folders, [NO_LABEL] * len(folders), request)
+def read_unlabelled(
+    folders: Pictures, request: Request, read_files: ReadFiles | None = None
+) -> Split:
+    return _read_folders(folders, [NO_LABEL] * len(folders), request, read_files)
 
 
-def _read_folders(folders: Pictures, classes: list[int], request: Request) -> Split:
+def _read_folders(
+    folders: Pictures, classes: list[int], request: Request, read_files: ReadFiles | None
+) -> Split:
     # Classes take turns, so that a limit samples all of them.
     entries = sorted(
         (turn, label, name, folder)
@@ -73,7 +80,10 @@ def _read_folders(folders: Pictures, classes: list[int], request: Request) -> Sp
     groups = np.arange(len(labels), dtype=np.int64)
     chosen = request.pick(labels, groups)
     paths = [folder / name for *_, name, folder in (entries[index] for index in chosen)]
-    images = read_pictures([(path, None) for path in paths], request.shape)
+    if read_files:
+        images = read_files(paths)
+    else:
+        images = read_pictures([(path, None) for path in paths], request.shape)
     return Split(images, labels[chosen], groups[chosen], request.class_names)
 
 

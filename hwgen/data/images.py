@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from hwgen.data.axes import as_batch, channels_last
 from hwgen.data.checks import check_size, dimensions, reading
+from hwgen.data.event_files import is_recording
+from hwgen.data.events import NOT_FOR_PICTURES, fields_in
 from hwgen.data.split import Shape
 from hwgen.errors import HwgenError
 
@@ -35,10 +37,19 @@ def read_picture(
         reading(path, "an intact PNG, JPEG, PPM, BMP, GIF, TIFF or WebP picture"),
         # Pillow warns at half its pixel limit, which an ordinary phone's photo can pass.
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-        Image.open(path, formats=_FORMATS) as picture,
+        _open(path) as picture,
     ):
         ImageOps.exif_transpose(picture, in_place=True)
         return _fit_picture(_crop(picture, box) if box else picture, shape)
+
+
+def _open(path: Path) -> Image.Image:
+    try:
+        return Image.open(path, formats=_FORMATS)
+    except UnidentifiedImageError:
+        if is_recording(path):
+            raise HwgenError(f"it is an event camera's recording, and {NOT_FOR_PICTURES}") from None
+        raise
 
 
 def fit_images(array: ArrayLike, shape: Shape) -> NDArray[np.uint8]:
@@ -54,6 +65,10 @@ def fit_images(array: ArrayLike, shape: Shape) -> NDArray[np.uint8]:
 
 
 def as_array(images: object) -> NDArray[Any]:
+    first = images[0] if isinstance(images, list | tuple) and images else images
+    names = first.dtype.names if isinstance(first, np.ndarray) else None
+    if fields_in(first if isinstance(first, dict) else names or ()):
+        raise HwgenError(f"the data is an event camera's, and {NOT_FOR_PICTURES}")
     try:
         return np.asarray(images)
     except ValueError:

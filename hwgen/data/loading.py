@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from hwgen.data.arrays import array_split
 from hwgen.data.checks import check_count, listing, reading
-from hwgen.data.discovery import find_pictures, find_sources
+from hwgen.data.discovery import (
+    archives_in,
+    find_pictures,
+    find_sources,
+    holds_recordings,
+    names_at,
+    only_source,
+)
+from hwgen.data.events import NOT_FOR_PICTURES
 from hwgen.data.folders import read_unlabelled
 from hwgen.data.idx import idx_files
 from hwgen.data.images import as_array
@@ -27,7 +35,6 @@ _VALID = (
     "an .npz file, or a folder with idx files, with a folder of pictures for each class, "
     "or with GTSRB's unpacked archives"
 )
-_ARCHIVES = (".zip", ".tar", ".tgz", ".gz", ".7z", ".rar")
 _SHAPE_IMAGES = 16
 
 
@@ -55,8 +62,6 @@ def load_split(
 
     `class_names` are the network's. When given, the labels index them and the result carries them.
     """
-    if split not in ("train", "test"):
-        raise HwgenError(f"there is no split {split!r}; choose train or test")
     request = Request(split, shape, limit, tuple(class_names) if class_names else None)
     root = Path(path).expanduser()
     return (_find_source(root) or _refuse(root)).read(request)
@@ -78,10 +83,9 @@ def load_sample(
     if not isinstance(data, str | os.PathLike):
         found = _read_arrays(data, request)
     elif source := _find_source(root := Path(data).expanduser()):
-        if not source.has("train") and source.has("test"):
-            request = replace(request, split="test")
+        request = request.served_by(source)
         found = source.read(request)
-    elif root.suffix.lower() == ".npy":
+    elif root.suffix.lower() == ".npy" and not holds_recordings(root):
         found = read_npy(root, request)
     else:
         found = read_unlabelled(find_pictures(root) or _refuse(root), request)
@@ -114,20 +118,17 @@ def _read_arrays(data: ArrayLike | tuple[ArrayLike, ArrayLike], request: Request
 def _find_source(root: Path) -> Source | None:
     with reading(root, _VALID):
         root.stat()
-    sources = find_sources(root)
-    if len(sources) > 1:
-        places = listing(sorted(source.path for source in sources))
-        raise HwgenError(f"{root} holds several data sets: {places}; pass a path that has only one")
-    return sources[0] if sources else None
+    return only_source(root, find_sources(root))
 
 
 def _refuse(root: Path) -> NoReturn:
-    names = sorted(path.name for path in root.iterdir()) if root.is_dir() else [root.name]
-    if idx_files(names):
+    if holds_recordings(root):
+        raise HwgenError(f"{root} holds an event camera's data, and {NOT_FOR_PICTURES}")
+    if idx_files(names_at(root)):
         remedy = "pass the folder of the idx files"
     elif root.suffix.lower() == ".npy" or find_pictures(root):
         remedy = "its images have no labels; give each class a folder, or use an .npz with x and y"
-    elif archives := [name for name in names if name.lower().endswith(_ARCHIVES)]:
+    elif archives := archives_in(root):
         remedy = f"unpack {listing(archives)}"
     else:
         remedy = f"expected {_VALID}"

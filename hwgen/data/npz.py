@@ -16,7 +16,7 @@ from hwgen.data.arrays import array_split
 from hwgen.data.checks import check_count, check_size, listing, reading
 from hwgen.data.images import to_bytes
 from hwgen.data.labels import names_in
-from hwgen.data.rows import read_rows
+from hwgen.data.rows import read_header, read_rows
 from hwgen.data.split import Request, Split, SplitName, split_named
 from hwgen.errors import HwgenError
 
@@ -126,9 +126,6 @@ def _read_whole(stream: IO[bytes]) -> NDArray[Any]:
 
 
 def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    stream.seek(0)
-    old = npy.read_magic(stream) == (1, 0)
-    read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
     shape, fortran_order, dtype = read_header(stream)
     if dtype.hasobject:
         raise HwgenError(

@@ -6,12 +6,20 @@ from gzip import GzipFile
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
 
 from hwgen.data.checks import check_size
 
 # A read is held twice or more, so it must be small beside the array.
 _READ_BYTES = 2**20
+
+
+def read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """The shape of an .npy's array, whether it is in Fortran's order, and its type."""
+    stream.seek(0)
+    old = npy.read_magic(stream) == (1, 0)
+    return (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
 
 
 def read_rows(

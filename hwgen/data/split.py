@@ -1,13 +1,14 @@
 """One split of a data set, as every reader returns it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwgen.binning import Sensor
 from hwgen.errors import HwgenError
 
 Shape = tuple[int, int, int]
@@ -30,18 +31,20 @@ def split_named(name: str) -> str | None:
 
 @dataclass(frozen=True)
 class Split:
-    """Labelled images, N x height x width x channels.
+    """Labelled images, N x height x width x channels, or else `Recordings`.
 
     Near copies, such as the frames of one GTSRB track, share a number in `groups`, so that a
     validation split can keep them together. `class_names` is None where classes are only numbers.
     `folders` are the class folders as they are spelt, if the data has such.
+    `sensor` is the one that recordings were read for, or else the one that their files state.
     """
 
-    images: NDArray[np.uint8]
+    images: NDArray[Any]
     labels: NDArray[np.int64]
     groups: NDArray[np.int64]
     class_names: tuple[str, ...] | None
     folders: tuple[str, ...] | None = None
+    sensor: Sensor | None = None
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,19 @@ class Request:
     seed: int | None = None
 
     def __post_init__(self) -> None:
+        if self.split not in ("train", "test"):
+            raise HwgenError(f"there is no split {self.split!r}; choose train or test")
         if self.limit is not None and self.limit < 1:
             raise HwgenError(f"the limit is {self.limit} images; it must be at least 1")
 
     @property
     def sample(self) -> bool:
         return self.seed is not None
+
+    def served_by(self, source: "Source") -> "Request":
+        """A sample comes from the test split of data that has no other."""
+        only_test = self.sample and not source.has("train") and source.has("test")
+        return replace(self, split="test") if only_test else self
 
     def pick(self, labels: NDArray[np.int64], groups: NDArray[np.int64]) -> NDArray[np.intp]:
         """The images to read. In a sample the classes take turns, as do the groups of a class."""
