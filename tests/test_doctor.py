@@ -50,6 +50,7 @@ def test_a_missing_package_names_its_extra(examine, monkeypatch):
     monkeypatch.setattr(doctor, "version", version)
     checks = examine()
     assert "'.[train]'" in checks["torch"].remedy and not checks["torch"].essential
+    assert "'.[events]'" in checks["faery"].remedy and not checks["faery"].essential
     assert not checks["amaranth"].ok and checks["amaranth"].essential
 
 

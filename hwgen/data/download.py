@@ -65,7 +65,7 @@ PUBLISHED = {
 
 
 def find_dataset(name: str) -> Path:
-    """The path of a data set in `PUBLISHED`: under `HWGEN_DATA`, else in the cache, downloaded once."""
+    """The path of a published data set: under `HWGEN_DATA`, else in the cache, downloaded once."""
     if name not in PUBLISHED:
         raise HwgenError(f"data set {name!r} is not one of {listing(PUBLISHED)}; pass --data")
     setting = os.environ.get("HWGEN_DATA")

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwgen.data.checks import reading
 from hwgen.data.events import (
     PIECE_EVENTS,
     Columns,
@@ -43,12 +44,12 @@ def is_recording(path: Path, *, if_damaged: bool = False) -> bool:
     if suffix not in NUMPY_SUFFIXES:
         return suffix in BYTES_PER_EVENT
     try:
-        if suffix == ".npy":
-            with path.open("rb") as stream:
+        with reading(path, "an intact file"), path.open("rb") as stream:
+            if suffix == ".npy":
                 return _has_events(stream)
-        with ZipFile(path) as archive:
-            return bool(fields_in(_members(archive)) or _event_arrays(archive))
-    except (OSError, ValueError, BadZipFile):
+            with ZipFile(stream) as archive:
+                return bool(fields_in(_members(archive)) or _event_arrays(archive))
+    except HwgenError:
         return if_damaged
 
 

@@ -35,6 +35,7 @@ __all__ = ["as_recordings", "holds_recordings", "load_recordings", "own_sensor",
 
 _FORMATS = "N-MNIST's .bin, .npy, .npz, .aedat4, or Prophesee's .raw or .dat"
 _LAYOUT = f"a folder for each class, with a file for each recording ({_FORMATS})"
+_INTACT = f"a recording that is neither truncated nor damaged: {_FORMATS}"
 _PLAIN = {".bin": nmnist_pieces, ".npy": npy_pieces, ".npz": npz_pieces}
 _CAMERAS = {".aedat4": open_aedat, ".aedat": open_aedat, ".raw": open_raw, ".dat": open_dat}
 
@@ -85,13 +86,14 @@ class _Reader:
         self.sensor = sensor and Sensor(*sensor)
         self._given = bool(sensor)
 
-    def all(self, recordings: Sequence[Any]) -> Recordings:
-        paths = [Path(path).expanduser() for path in recordings if _is_path(path)]
+    def all(self, recordings: Sequence[Any], chosen: Sequence[int] | None = None) -> Recordings:
+        chosen = chosen or range(len(recordings))
+        paths = [Path(recordings[n]).expanduser() for n in chosen if _is_path(recordings[n])]
         check_events(sum(map(_fewest_events, paths)))
         found, count = [], 0
-        with tqdm(recordings, "reading recordings", leave=False, delay=1, disable=None) as progress:
-            for index, recording in enumerate(progress):
-                if _is_path(recording):
+        with tqdm(chosen, "reading recordings", leave=False, delay=1, disable=None) as progress:
+            for index in progress:
+                if _is_path(recording := recordings[index]):
                     found.append(self.file(Path(recording).expanduser()))
                 else:
                     with concerning(f"recording {index}"):
@@ -102,8 +104,7 @@ class _Reader:
 
     def file(self, path: Path) -> Beats:
         _fewest_events(path)
-        expected = f"an intact recording, not a truncated one: {_FORMATS}"
-        with reading(path, expected), _open(path) as (stated, pieces):
+        with reading(path, _INTACT), _open(path) as (stated, pieces):
             if stated and self.sensor and stated != self.sensor:
                 raise HwgenError(
                     f"it was recorded by a sensor of {stated}, and "
@@ -178,7 +179,7 @@ def _read_arrays(data: Any, request: Request, reader: _Reader) -> Split:
         names = names or names_in(targets)
         labels = read_labels(targets, names)
     chosen = request.pick(labels, groups)
-    return Split(reader.all([recordings[n] for n in chosen]), labels[chosen], groups[chosen], names)
+    return Split(reader.all(recordings, chosen.tolist()), labels[chosen], groups[chosen], names)
 
 
 def _read_path(root: Path, request: Request, reader: _Reader) -> Split:

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from PIL import Image
 
+from hwgen.beats import pack_events
 from hwgen.errors import HwgenError
 
 
@@ -15,6 +17,22 @@ def refusal():
         return str(caught.value)
 
     return call
+
+
+@pytest.fixture
+def events():
+    """Events of a 34 x 30 sensor in tonic's type, more than are read at once."""
+    rng, count = np.random.default_rng(0), 40_000
+    made = np.empty(count, [(field, np.int64) for field in "xytp"])
+    for field, end in zip("xytp", (34, 30, 50, 2), strict=True):
+        made[field] = rng.integers(0, end, count)
+    made["t"] = made["t"].cumsum()
+    return made
+
+
+@pytest.fixture
+def beats(events):
+    return pack_events(*(events[field] for field in "txyp"))
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from hwgen.data import download, find_dataset, load_split
+from hwgen.data import download, find_dataset, load_recordings, load_split
 
 
 @pytest.fixture(autouse=True)
 def served(tmp_path_factory, monkeypatch):
-    """The folder of a local server that stands in for both publishers."""
+    """The folder of a local server that stands in for the publishers."""
     folder = tmp_path_factory.mktemp("served")
     monkeypatch.setenv("HWGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -49,6 +49,17 @@ def test_archives_are_unpacked_together_and_fetched_once(served, paint):
     assert find_dataset("gtsrb") == path
 
 
+def test_an_archive_whose_link_is_not_its_name(served, tmp_path):
+    (tmp_path / "Test/7").mkdir(parents=True)
+    (tmp_path / "Test/7/00001.bin").write_bytes(bytes(5))
+    shutil.make_archive(str(served / "test"), "zip", tmp_path)
+    publish("nmnist", served / "test.zip")
+    link = served / download.PUBLISHED["nmnist"].links["test.zip"]
+    link.parent.mkdir()
+    (served / "test.zip").rename(link)
+    assert load_recordings(find_dataset("nmnist"), "test", None).labels.tolist() == [7]
+
+
 def test_a_failed_download_says_what_to_do_and_resumes(served, refusal):
     first, second = served / "first.gz", served / "second.gz"
     first.write_text("one")
@@ -74,6 +85,12 @@ def test_a_failed_download_says_what_to_do_and_resumes(served, refusal):
         ("digits/t10k-images-idx3-ubyte", "digits", "gtsrb", None),
         ("fashion/t10k-images-idx3-ubyte", ".", "mnist", None),
         ("gtsrb.npz", "gtsrb.npz", "mnist", None),
+        ("N-MNIST/Test/0/1.bin", ".", "nmnist", "N-MNIST"),
+        ("events/Test/0/1.bin", "events", "nmnist", "events"),
+        ("nmnist/Test/0/1.bin", ".", "mnist", None),
+        ("nmnist/Test/0/1.bin", "nmnist", "mnist", None),
+        ("mnist/t10k-images-idx3-ubyte", ".", "nmnist", None),
+        ("mnist/t10k-images-idx3-ubyte", "mnist", "nmnist", None),
     ],
 )
 def test_hwgen_data(tmp_path, monkeypatch, refusal, file, setting, name, found):
