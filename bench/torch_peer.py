@@ -83,7 +83,7 @@ def _reaches(values: Tensor, threshold: Tensor | int) -> Tensor:
 
 
 def _generator(network: Network, model: golden.Model) -> Step:
-    coding, shape, period = network.coding, network.input_shape, network.coding.period
+    coding, shape, period = network.generator, network.input_shape, network.generator.period
     jumps = [_map(drawn.reshape(shape)) for drawn, _ in islice(model.draws(), network.max_ticks)]
 
     def step(tick: int, phases: Tensor, gains: Tensor, signs: Tensor) -> Tensor:

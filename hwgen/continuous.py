@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from hwgen import golden
-from hwgen.beats import Beats, Recordings, recordings_of
+from hwgen.beats import Beats, recordings_of
 from hwgen.errors import check_range
 from hwgen.golden_events import beats_of, spike_keys, ticks_of
 from hwgen.golden_loops import Indices
-from hwgen.network import Network, Result
+from hwgen.network import Codes, Network, Result
 
 MOST_TICKS = 2**24
 
@@ -36,8 +36,13 @@ def decisions(
         tick += result.ticks
 
 
-def windows(network: Network, recordings: Recordings) -> tuple[Recordings, Indices]:
-    """A recording for each decision, and which of `recordings` each belongs to."""
+def windows(network: Network, recordings: Codes) -> tuple[Codes, Indices]:
+    """An input for each result of the core, and which of `recordings` each belongs to.
+
+    These are the inputs themselves unless the network is continuous.
+    """
+    if not (network.binning and network.binning.continuous):
+        return recordings, np.arange(len(recordings))
     classifier = golden.Classifier(network)
     found = [[window for window, _ in decisions(network, own, classifier)] for own in recordings]
     owners = np.repeat(np.arange(len(found)), [len(own) for own in found])

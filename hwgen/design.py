@@ -13,10 +13,10 @@ from hwgen.errors import HwgenError
 from hwgen.estimate import Estimate
 from hwgen.hardware import Pipeline, SharedNpu
 from hwgen.identity import identity
-from hwgen.network import Network
+from hwgen.network import INPUT, Network
 from hwgen.options import DEFAULT_BOARD
 from hwgen.plan import Plan, Stage
-from hwgen.ports import port_table
+from hwgen.ports import bus_bytes, port_table
 from hwgen.raster import Raster, ceil_div
 from hwgen.shared.plan import Layout, SharedPlan
 from hwgen.shared.reload import load_packets
@@ -26,6 +26,10 @@ if TYPE_CHECKING:
 
 # More than any slice of a memory holds, so that each is one packet.
 _WHOLE_PACKET_BYTES = 2**30
+# More than an event input takes to close a tick and to start sending it.
+_EVENT_TICK_CYCLES = 64
+# It clears the ticks that a recording left in it before it takes the next.
+_CLEARED_TICKS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +108,15 @@ class Design:
 
     @property
     def ports(self) -> dict[str, tuple[str, int]]:
-        return port_table(self.plan.input_bytes, self.loadable)
+        return port_table(self.input_bytes, self.loadable, bool(self.network.binning))
+
+    @property
+    def input_bytes(self) -> int:
+        return bus_bytes(self.network, self.plan.input_bytes)
 
     @property
     def input_beats(self) -> int:
+        """Of an image."""
         return ceil_div(self.network.input_shape.size, self.plan.input_bytes)
 
     @property
@@ -117,7 +126,14 @@ class Design:
 
     @property
     def cycle_limit(self) -> int:
-        """A bound on the latency of any image that arrives without gaps."""
+        """A bound on the latency of any image that arrives without gaps.
+
+        A recording may take a cycle more for each of its beats.
+        """
+        if self.network.binning:
+            input_ticks = self.network.max_ticks + _CLEARED_TICKS
+            sweep = self.taps[INPUT].beats + _EVENT_TICK_CYCLES
+            return input_ticks * sweep + self.hardware.run_limit
         return self.input_beats + self.hardware.run_limit
 
     def core(self) -> "Component":

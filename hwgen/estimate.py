@@ -11,7 +11,7 @@ import numpy as np
 from hwgen.board.catalog import Board, find_board
 from hwgen.border import varies
 from hwgen.layers import Conv
-from hwgen.memory_map import Blocks, bank_rows, blocks
+from hwgen.memory_map import Blocks, bank_rows, blocks, forced_blocks
 from hwgen.network import Activity, Network
 from hwgen.options import DEFAULT_BOARD
 from hwgen.plan import LUT_MEMORY_ROWS, Core, Npu, Plan, Pool, Stage, fifo_rows
@@ -128,7 +128,10 @@ def estimate(network: Network, plan: Plan) -> Estimate:
 def total(network: Network, plan: Plan, costs: Sequence[Cost]) -> Estimate:
     """The first tick crosses all stages, and the slowest one paces the later ticks."""
     raster = costs[0].stage.source
-    area, times = _input_area(network, raster, plan.input_bytes), loading(raster, plan.input_bytes)
+    area, times = (
+        _input_area(network, raster, plan.input_bytes),
+        loading(network, raster, plan.input_bytes),
+    )
     for cost in costs:
         area, times = area + cost.area, cost.first_tick(times)
     later_ticks = (activity_of(network).ticks - 1) * tick_cycles(costs)
@@ -147,8 +150,9 @@ def tick_cycles(costs: Sequence[Cost]) -> float:
     return math.pow(sum(pace**_STALL_NORM for pace in (steady, *bursty)), 1 / _STALL_NORM)
 
 
-def loading(raster: Raster, input_bytes: int) -> Interval:
-    return Interval(0, max(raster.beats, raster.shape.size / input_bytes))
+def loading(network: Network, raster: Raster, input_bytes: int) -> Interval:
+    bus_beats = 0 if network.binning else raster.shape.size / input_bytes
+    return Interval(0, max(raster.beats, bus_beats))
 
 
 def stage_cost(network: Network, stage: Stage) -> Cost:
@@ -190,8 +194,11 @@ def _table_rows(stage: Stage) -> int:
 
 
 def _input_area(network: Network, raster: Raster, input_bytes: int) -> Area:
-    """The bus, the image store and the generator."""
-    inputs, coding = raster.pixels * raster.shape.channels, network.coding
+    """The event input, or else the bus, the image store and the generator."""
+    if network.binning:
+        bank, _ = forced_blocks(raster.beats, raster.beat_bits, ice40=False)
+        return Area(700 + 10 * raster.beat_bits, 2 * bank)
+    inputs, coding = raster.pixels * raster.shape.channels, network.generator
     alignments = input_bytes // math.gcd(
         input_bytes, inputs, raster.shape.size // raster.shape.height
     )

@@ -1,5 +1,6 @@
 """Runs many images through the golden model, and sums up accuracy and activity."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _BATCH_NEURONS = 2**22
 _BATCH_IMAGES = 256
+_Z_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ class Evaluation:
     spikes_by_layer: dict[str, float]
     synaptic_ops: float
     crowding: tuple[float, ...] = ()
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float]:
+        """Wilson's, at 95 %."""
+        share, spread = self.accuracy / 100, _Z_95**2 / self.images
+        half = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+        low, high = (100 * (share + spread / 2 + side) / (1 + spread) for side in (-half, half))
+        return max(low, 0), min(high, 100)
 
     @property
     def activity(self) -> Activity:

@@ -20,7 +20,8 @@ def fit_facts(design: Design) -> dict[str, Any]:
     )
     planned = hardware.layout if isinstance(hardware, SharedNpu) else hardware.plan
     whole = footprint(design.network, core, planned, board)
-    generator = {"engine": "generator"} | ({} if design.shared else {"pixels": hardware.pixels})
+    source = "events" if design.network.binning else "generator"
+    generator = {"engine": source} | ({} if design.shared else {"pixels": hardware.pixels})
     layers = [
         {"name": part.name, **engine, "cycles": round(part.cycles)}
         | ({"luts": round(part.area.luts), "brams": part.area.brams} if part.area else {})
@@ -36,7 +37,7 @@ def fit_facts(design: Design) -> dict[str, Any]:
         "latency_cycles": core.latency_cycles,
         "clock_mhz": board.clock_mhz,
         "latency_us": core.latency_cycles / board.clock_mhz,
-        "input_bytes": design.plan.input_bytes,
+        "input_bytes": design.input_bytes,
         "shared": design.shared,
         # A slowest layer is a tie with the generator at best, and then the one to widen.
         "bottleneck": max(reversed(layers), key=lambda layer: layer["cycles"])["name"],

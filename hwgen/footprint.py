@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hwgen.board.catalog import Board
 from hwgen.board.devices import ICE40
 from hwgen.estimate import Area, Estimate
-from hwgen.link.cost import frame_beats, link_luts
+from hwgen.link.cost import frame_beats, link_frame, link_luts
 from hwgen.network import Network
 from hwgen.plan import Plan
 from hwgen.raster import ceil_div
@@ -44,11 +44,15 @@ def room_on(board: Board, share: float | None) -> Footprint:
 
 def footprint(network: Network, core: Estimate, hardware: Plan | Layout, board: Board) -> Footprint:
     plan = hardware.plan if isinstance(hardware, Layout) else None
-    input_bytes = hardware.input_bytes if isinstance(hardware, Plan) else 1
-    beats = ceil_div(network.input_shape.size, input_bytes)
+    codes, input_bytes = link_frame(
+        network, hardware.input_bytes if isinstance(hardware, Plan) else 1
+    )
+    beats, events = ceil_div(codes, input_bytes), bool(network.binning)
     rows = frame_beats(beats, bool(plan and plan.loadable))
     frame = Memory(rows, 8 * input_bytes, bool(plan and plan.bulk.frames))
-    link = Area(link_luts(board.family.name, input_bytes, bool(plan and plan.bulk.slices)))
+    luts = link_luts(board.family.name, input_bytes, bool(plan and plan.bulk.slices), events)
+    # The FIFO before an event core takes a block where LUTs can hold no RAM.
+    link = Area(luts, events and board.family is ICE40)
     link += memory_area(frame, board.family)
     own = memories(hardware) if isinstance(hardware, Layout) else ()
     large = sum(map(sprams, (frame, *own)))

@@ -113,7 +113,7 @@ class SharedNpu:
     @property
     def parts(self) -> list[Part]:
         network = self.layout.network
-        parts = [Part(INPUT, network.input_shape.size, bits=shared.input_bits(network))]
+        parts = [Part(INPUT, self.taps[0].beats, bits=shared.input_bits(network))]
         for step in self.layout.steps:
             cycles = shared.step_cycles(step, shared.density(network, step.task))
             parts.append(
@@ -125,7 +125,8 @@ class SharedNpu:
 
     @property
     def pixels(self) -> float:
-        return 1 / self.layout.network.input_shape.channels
+        network = self.layout.network
+        return self.taps[0].pixels if network.binning else 1 / network.input_shape.channels
 
     @property
     def engines(self) -> list[dict[str, Any]]:

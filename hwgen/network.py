@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hwgen.beats import Recordings
 from hwgen.binning import Binning, BinningOptions
 from hwgen.coding import Coding
 from hwgen.errors import HwgenError, check_range, concerning
@@ -26,8 +25,8 @@ MAX_NEURONS = 2**22
 MAX_WEIGHTS = 2**26
 INPUT = "input"
 
-Codes = NDArray[np.int8] | Recordings
-"""What a core takes: input codes by image, row, column and channel, or recordings as beats."""
+Codes = NDArray[Any]
+"""What a core takes: int8 codes by image, row, column and channel, or `beats.Recordings`."""
 
 
 class Result(NamedTuple):
@@ -120,6 +119,12 @@ class Network:
     def binning(self) -> Binning | None:
         """An event network's. An image network has none."""
         return self.coding if isinstance(self.coding, Binning) else None
+
+    @property
+    def generator(self) -> Coding:
+        """An image network's."""
+        assert isinstance(self.coding, Coding)
+        return self.coding
 
     @cached_property
     def shapes(self) -> list[Shape]:

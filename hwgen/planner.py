@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from hwgen.beats import EVENT_BYTES
 from hwgen.board.catalog import Board, find_board
 from hwgen.board.devices import ICE40
 from hwgen.design import Design
@@ -50,6 +51,10 @@ class NoFit(HwgenError):
 
 def make_design(network: Network, board: Board | None, wishes: Wishes) -> Design:
     """With no `board`, plan as for the default one, but refuse no size."""
+    if network.binning:
+        if wishes.input_bytes not in (None, EVENT_BYTES):
+            raise HwgenError(f"an event is a beat of {EVENT_BYTES} bytes; leave --input-bytes out")
+        wishes = replace(wishes, input_bytes=None)
     try:
         return Design(network, choose(network, board, wishes).plan, board)
     except NoFit as error:

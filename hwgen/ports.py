@@ -1,11 +1,13 @@
 """What the generated core shows to the outside: its frames, its result word and its taps."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.beats import field_offsets
+from hwgen.beats import EVENT_BYTES, field_offsets
 from hwgen.identity import IDENTITY_BITS
-from hwgen.network import Result
+from hwgen.network import Codes, Network, Result
 
 RESULT_FIELDS = {"label": 16, "ticks": 14, "by_delta": 1, "malformed": 1}
 RESULT_OFFSETS = field_offsets(RESULT_FIELDS)
@@ -19,13 +21,13 @@ LOAD_PORTS = {
 }
 
 
-def port_table(input_bytes: int, loadable: bool) -> dict[str, tuple[str, int]]:
+def port_table(input_bytes: int, loadable: bool, events: bool) -> dict[str, tuple[str, int]]:
     """The direction and width of each port."""
     return {
         "clk": ("input", 1),
         "rst": ("input", 1),
         "s_axis_tdata": ("input", 8 * input_bytes),
-        "s_axis_tkeep": ("input", input_bytes),
+        **({} if events else {"s_axis_tkeep": ("input", input_bytes)}),
         "s_axis_tvalid": ("input", 1),
         "s_axis_tready": ("output", 1),
         "s_axis_tlast": ("input", 1),
@@ -33,7 +35,13 @@ def port_table(input_bytes: int, loadable: bool) -> dict[str, tuple[str, int]]:
         "m_axis_tvalid": ("output", 1),
         "m_axis_tready": ("input", 1),
         "m_axis_tlast": ("output", 1),
+        **({"idle": ("output", 1)} if events else {}),
     } | (LOAD_PORTS if loadable else {})
+
+
+def bus_bytes(network: Network, input_bytes: int) -> int:
+    """The width of `s_axis`, which a plan chooses only for images."""
+    return EVENT_BYTES if network.binning else input_bytes
 
 
 def spike_tap(layer: str) -> str:
@@ -61,9 +69,21 @@ def unpack_result(word: int) -> tuple[Result, bool]:
     return Result(label, ticks, bool(by_delta)), bool(malformed)
 
 
-def frames(codes: NDArray[np.int8], input_bytes: int) -> tuple[NDArray[np.uint8], int]:
-    """The `s_axis_tdata` bytes by image, beat and byte, and the `tkeep` of an image's last beat."""
-    flat = codes.reshape(len(codes), -1).view(np.uint8)
-    spare = -flat.shape[1] % input_bytes
-    beats = np.pad(flat, [(0, 0), (0, spare)]).reshape(len(codes), -1, input_bytes)
-    return beats, (1 << input_bytes - spare) - 1
+class Frames(NamedTuple):
+    beats: NDArray[np.uint8]
+    """The bytes of `s_axis_tdata`, by beat."""
+    lengths: list[int]
+    last_keep: int
+    """The `tkeep` of each frame's last beat."""
+
+
+def frames(codes: Codes, input_bytes: int) -> Frames:
+    if codes.dtype == np.object_:
+        beats = np.concatenate(list(codes)).astype("<u8").view(np.uint8)
+        lengths, spare = [len(recording) for recording in codes], 0
+    else:
+        flat = codes.reshape(len(codes), -1).view(np.uint8)
+        spare = -flat.shape[1] % input_bytes
+        beats = np.pad(flat, [(0, 0), (0, spare)])
+        lengths = [beats.shape[1] // input_bytes] * len(codes)
+    return Frames(beats.reshape(-1, input_bytes), lengths, (1 << input_bytes - spare) - 1)

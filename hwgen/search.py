@@ -10,6 +10,7 @@ from hwgen.network import Network
 from hwgen.options import INPUT_BYTES
 from hwgen.overrides import Override
 from hwgen.plan import Plan, Stage, input_raster
+from hwgen.ports import bus_bytes
 from hwgen.raster import Raster
 
 # What a stage may spend to end a cycle sooner, in LUTs.
@@ -44,11 +45,12 @@ def pipelines(
         raster = input_raster(network, pixels)
         wanted = pixels * raster.shape.channels
         bus = input_bytes or next((n for n in INPUT_BYTES if n >= wanted), INPUT_BYTES[-1])
+        bus = bus_bytes(network, bus)
         # Much slower paces belong to a narrower generator, if there is one.
         steps = [*range(32), *range(32, 100, 4)] if pixels == counts[0] else range(16)
         for step, price, bram_price in product(steps, _CYCLE_PRICES, _BRAM_PRICES):
             chosen: list[Cost] = []
-            source, times, pace = raster, loading(raster, bus), raster.beats * 1.1**step
+            source, times, pace = raster, loading(network, raster, bus), raster.beats * 1.1**step
             for index in range(len(network.layers)):
                 options = worthwhile(index, source, bram_price)
                 chosen.append(cost := _cheapest(options, times, pace, price, bram_price))

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from hwgen.beats import pack_events, recordings_of
+from hwgen.binning import Binning, Sensor
 from hwgen.border import Border
 from hwgen.coding import Coding
 from hwgen.design import Design
@@ -173,6 +175,52 @@ def random_plan(rng, network):
     return Plan(int(rng.choice(INPUT_BYTES)), pixels, tuple(engines))
 
 
+def random_event_design(seed, shared=False, continuous=False):
+    rng = np.random.default_rng(seed)
+    while (network := random_network(rng, simple_pools=shared)).input_shape.channels > 2:
+        pass
+    network = replace(network, coding=random_binning(rng, network.input_shape, continuous))
+    return Design(network, (random_shared_plan if shared else random_plan)(rng, network))
+
+
+def random_binning(rng, shape, continuous):
+    """The sensor may end within the input's last pixels, or far beyond them."""
+    downscale = int(rng.choice([1, 1, 2, 3, 4, 7]))
+    left, top = rng.choice([0, 0, 1, 5, 256], 2).tolist()
+    width, height = (
+        edge + length * downscale + int(rng.choice([1 - downscale, 0, 0, 3]))
+        for edge, length in ((left, shape.width), (top, shape.height))
+    )
+    tick_us = int(rng.choice([1, 2, 7, 1000, 65_536, 10_000_000]))
+    return Binning(Sensor(width, height), tick_us, left, top, downscale, continuous)
+
+
+def random_recording(rng, network):
+    """With bursts, repeats, silences, steps back, a wrap of the time, and stray coordinates."""
+    binning, count = network.binning, int(rng.choice([1, 2, 30, 100, 100, 200]))
+    length = binning.tick_us
+    steps = rng.choice(
+        [0, 1, length // 3, length - 1, length, 3 * length, -1, -2 * length],
+        count,
+        p=[0.82, 0.03, 0.04, 0.02, 0.03, 0.02, 0.02, 0.02],
+    )
+    t = rng.choice([0, 2**31 - length, 2**32 - 2 * length, 2**32 - 1]) + np.cumsum(steps)
+    x, y = (
+        np.where(
+            rng.random(count) < 0.9,
+            rng.integers(seen.start, seen.stop, count),
+            rng.choice([seen.start - 1, seen.stop, seen.start + 2**12, -1], count),
+        )
+        for seen in binning.seen(network.input_shape)
+    )
+    # Neighbours in one row share a word of the input's memory.
+    y = np.where(rng.random(count) < 0.3, np.roll(y, rng.integers(1, 5)), y)
+    return pack_events(t, x, y, rng.integers(2, size=count), rng.random(count) < 0.05)
+
+
 def random_codes(network, count, seed=0):
     """Any bytes at all, -128 included."""
+    if network.binning:
+        rng = np.random.default_rng(seed)
+        return recordings_of(random_recording(rng, network) for _ in range(count))
     return np.random.default_rng(seed).integers(-128, 128, (count, *network.input_shape), np.int8)

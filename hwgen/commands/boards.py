@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hwgen.commands.common import (
+    EVENT_SETTINGS,
     SETTINGS,
     Report,
     design_of,
@@ -44,11 +45,12 @@ def flash(args: Namespace) -> Report:
     built = _built(done.build, design, args.target_fps)
     program = "hwgen" if shutil.which("hwgen") else os.path.relpath(sys.argv[0])
     port = "--port=auto" if board_of(design).usb else "--port=DEVICE"
-    same = *given_options(args, "coding", *SETTINGS), *hardware_options(args)
+    same = *given_options(args, "coding", *SETTINGS, *EVENT_SETTINGS), *hardware_options(args)
+    file = "RECORDING" if design.network.binning else "PICTURE"
     return Report(
         built.values | {"persistent": done.persistent},
         f"{built.text}\nprogrammed {'the flash' if done.persistent else 'until power is lost'}; "
-        f"classify with\n  {shlex.join([program, 'run', args.net, *same, port])} PICTURE",
+        f"classify with\n  {shlex.join([program, 'run', args.net, *same, port])} {file}",
         built.failure,
     )
 

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hwgen
-from hwgen.data import find_dataset, load_split
+from hwgen.data import find_dataset
 from hwgen.errors import HwgenError
-from hwgen.network import Network
+from hwgen.network import Codes, Network
 from hwgen.options import DEFAULT_BOARD
-from hwgen.preprocess import encode
+from hwgen.splits import codes_of, split_for
 
 if TYPE_CHECKING:
     from hwgen.design import Design
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 SETTINGS = "select", "delta", "max_ticks", "seed"
 EVENT_SETTINGS = "sensor", "crop", "downscale", "tick_us", "continuous"
+_MANY_IMAGES = 1000
 _WISHES = "arch", "input_bytes", "share", "target_fps", "reloadable"
 
 
@@ -62,7 +63,8 @@ def hardware_options(args: Namespace) -> list[str]:
 
 
 def given_options(args: Namespace, *names: str) -> list[str]:
-    values = {f"--{name.replace('_', '-')}": getattr(args, name) for name in names}
+    values = {f"--{name.replace('_', '-')}": getattr(args, name, None) for name in names}
+    values |= {name: "{},{}".format(*v) for name, v in values.items() if isinstance(v, tuple)}
     return [
         option if value is True else f"{option}={value}"
         for option, value in values.items()
@@ -86,17 +88,27 @@ def data_of(args: Namespace, dataset: str | None) -> Path:
     return find_dataset(dataset)
 
 
-def test_set(args: Namespace, network: Network) -> tuple[NDArray[np.int8], NDArray[np.int64]]:
-    data, shape = data_of(args, network.dataset), network.input_shape
-    split = load_split(data, "test", shape, limit=args.limit, class_names=network.class_names)
-    return encode(split.images, network.contrast, overwrite=True), split.labels
+def test_set(args: Namespace, network: Network) -> tuple[Codes, NDArray[np.int64]]:
+    split = split_for(network, data_of(args, network.dataset), "test", args.limit)
+    return codes_of(network, split, overwrite=True), split.labels
 
 
-def describe(found: "Evaluation", source: str) -> str:
+def noun(network: Network) -> str:
+    """What each of the network's results is for."""
+    if not network.binning:
+        return "image"
+    return "decision" if network.binning.continuous else "recording"
+
+
+def describe(network: Network, found: "Evaluation", source: str) -> str:
+    low, high = found.accuracy_interval
+    # A recording's decisions are not independent of each other.
+    loose = found.images < _MANY_IMAGES and noun(network) != "decision"
+    interval = f" (95 % interval: {low:.1f} to {high:.1f})" * loose
     layers = ", ".join(f"{name} {mean:,.1f}" for name, mean in found.spikes_by_layer.items())
     return (
-        f"images        {found.images:,} ({source})\n"
-        f"accuracy      {found.accuracy:.2f} %\n"
+        f"{noun(network) + 's':<14}{found.images:,} ({source})\n"
+        f"accuracy      {found.accuracy:.2f} %{interval}\n"
         f"ticks         {found.ticks:.2f}\n"
         f"spikes        {found.spikes:,.0f} ({layers})\n"
         f"synaptic ops  {found.synaptic_ops:,.0f}"

@@ -48,7 +48,7 @@ def sim(args: Namespace) -> Report:
     done = simulate(design, codes)
     if args.vcd:
         save_waveform(design, codes, done.mismatches[0] if done.mismatches else None, args.vcd)
-    found = score(design.network, Outcome(done.results, done.spike_counts), labels)
+    found = score(design.network, Outcome(done.results, done.spike_counts), labels[done.owners])
     latency, interval = fmean(done.latencies or [0]), fmean(done.intervals or [0])
     longest = max(done.latencies, default=0)
     values = {
@@ -58,16 +58,23 @@ def sim(args: Namespace) -> Report:
         "interval_cycles": interval,
         "profile": {layer: asdict(cycles) for layer, cycles in done.profile.items()},
         "bottleneck": bottleneck(done.profile),
-        "input_bytes": design.plan.input_bytes,
+        "input_bytes": design.input_bytes,
         "standing": "simulated",
     }
+    pace = ""
+    if binning := design.network.binning:
+        values["tick_cycles"] = tick_cycles = latency / max(found.ticks, 1)
+        pace = (
+            f"a tick        {tick_cycles:,.1f} cycles, so real time needs a clock of "
+            f"{tick_cycles / binning.tick_us:.3g} MHz\n"
+        )
     return Report(
         asdict(found) | values,
-        f"{describe(found, 'Verilog, simulated')}\n"
+        f"{describe(design.network, found, 'Verilog, simulated')}\n"
         f"mismatches    {len(done.mismatches)}\n"
         f"latency       {latency:,.1f} cycles, at most {longest:,}, "
-        f"with {design.plan.input_bytes} bytes a beat\n"
-        f"interval      {interval:,.1f} cycles\n\n"
+        f"with {design.input_bytes} bytes a beat\n"
+        f"interval      {interval:,.1f} cycles\n{pace}\n"
         f"{profile_text(done.profile)}",
         f"the Verilog differs from the golden model; first at {done.mismatches[0]}"
         if done.mismatches

@@ -1,13 +1,13 @@
 """The commands that run a network, in the golden model or on a board."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import hwgen
 from hwgen.commands.common import (
@@ -17,11 +17,12 @@ from hwgen.commands.common import (
     given_options,
     hardware_options,
     network_of,
+    noun,
     test_set,
 )
 from hwgen.data import read_picture
 from hwgen.errors import HwgenError
-from hwgen.network import Network
+from hwgen.network import Codes, Network
 
 if TYPE_CHECKING:
     from hwgen.design import Design
@@ -29,13 +30,15 @@ if TYPE_CHECKING:
 
 
 def evaluate(args: Namespace) -> Report:
+    from hwgen.continuous import windows
     from hwgen.evaluate import Outcome, classify, score
 
     network, design = _subject(args)
     codes, labels = test_set(args, network)
     if not design:
-        found = score(network, classify(network, codes), labels)
-        return Report(asdict(found), describe(found, "golden model"))
+        codes, owners = windows(network, codes)
+        found = score(network, classify(network, codes), labels[owners])
+        return Report(asdict(found), describe(network, found, "golden model"))
 
     run, timing = _on_board(design, network, args.port, codes)
     golden = classify(network, codes)
@@ -43,7 +46,8 @@ def evaluate(args: Namespace) -> Report:
     wrong = [n for n, result in enumerate(run.results) if result != golden.results[n]]
     return Report(
         asdict(found) | timing.values | {"mismatches": len(wrong)},
-        f"{describe(found, timing.values['standing'])}\nmismatches    {len(wrong)}\n{timing.text}",
+        f"{describe(network, found, timing.values['standing'])}\n"
+        f"mismatches    {len(wrong)}\n{timing.text}",
         f"the board differs from the golden model; first at image {wrong[0]}: "
         f"{run.results[wrong[0]]}, not {golden.results[wrong[0]]}"
         if wrong
@@ -52,23 +56,38 @@ def evaluate(args: Namespace) -> Report:
 
 
 def run(args: Namespace) -> Report:
+    from hwgen.continuous import windows
+    from hwgen.evaluate import classify
+
     network, design = _subject(args)
-    pictures = np.stack([read_picture(path, network.input_shape) for path in args.files])
+    if network.binning:
+        codes = network.encode(args.files)
+    else:
+        codes = network.encode(np.stack([read_picture(f, network.input_shape) for f in args.files]))
     if not design:
-        return _results(args.files, network, [r._asdict() for r in network.predict(pictures)])
-    run, timing = _on_board(design, network, args.port, network.encode(pictures))
+        codes, owners = windows(network, codes)
+        found = [result._asdict() for result in classify(network, codes).results]
+        return _results(args.files, network, found, owners.tolist())
+    run, timing = _on_board(design, network, args.port, codes)
     timed = zip(run.results, run.cycles, strict=True)
-    report = _results(args.files, network, [r._asdict() | {"cycles": n} for r, n in timed])
+    found = [result._asdict() | {"cycles": cycles} for result, cycles in timed]
+    report = _results(args.files, network, found, range(len(found)))
     return Report(report.values | timing.values, f"{report.text}\n{timing.text}")
 
 
-def _results(files: list[Path], network: Network, found: list[dict[str, Any]]) -> Report:
-    results = [
-        {"file": str(path), "name": network.class_names[result["label"]], **result}
-        for path, result in zip(files, found, strict=True)
-    ]
+def _results(
+    files: list[Path], network: Network, found: list[dict[str, Any]], owners: Iterable[int]
+) -> Report:
+    """`owners` has the index of each result's file."""
+    results, elapsed = [], [0] * len(files)
+    for owner, result in zip(owners, found, strict=True):
+        elapsed[owner] += result["ticks"]
+        when = {"time_us": elapsed[owner] * network.binning.tick_us} if network.binning else {}
+        name = network.class_names[result["label"]]
+        results.append({"file": str(files[owner]), "name": name, **result, **when})
     lines = (
         f"{r['file']}: {r['name']} (class {r['label']}, {r['ticks']} tick{'s' * (r['ticks'] != 1)}"
+        + (f", at {r['time_us'] / 1000:,.10g} ms" if "time_us" in r else "")
         + (f", {r['cycles']:,} cycles" if "cycles" in r else "")
         + (")" if r["by_delta"] else ", undecided at the limit)")
         for r in results
@@ -91,9 +110,7 @@ def _subject(args: Namespace) -> tuple[Network, "Design | None"]:
     return network_of(args), None
 
 
-def _on_board(
-    design: "Design", network: Network, port: str, codes: NDArray[np.int8]
-) -> tuple["Run", Report]:
+def _on_board(design: "Design", network: Network, port: str, codes: Codes) -> tuple["Run", Report]:
     """The board's results, and what they took."""
     with hwgen.connect(design, port, network) as board:
         run = board.classify(codes)
@@ -110,11 +127,12 @@ def _on_board(
         "seconds": run.seconds,
         "retries": run.retries,
     }
+    each = "a recording" if network.binning else "an image"
     text = (
-        f"core          {core_us:,.1f} µs an image: {cycles:,.0f} cycles at "
+        f"core          {core_us:,.1f} µs {each}: {cycles:,.0f} cycles at "
         f"{board.clock_mhz:.4g} MHz ({standing})\n"
-        f"link          {link_us:,.0f} µs an image, {run.retries} sent again"
+        f"link          {link_us:,.0f} µs {each}, {run.retries} sent again"
     )
     if run.seconds:
-        text += f"\nin all        {len(codes) / run.seconds:,.1f} images a second"
+        text += f"\nin all        {len(codes) / run.seconds:,.1f} {noun(network)}s a second"
     return run, Report(values, text)

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from hwgen.commands.common import Report, data_of, design_of, folder_of, network_of
-from hwgen.data import load_split
+from hwgen.commands.common import Report, data_of, design_of, folder_of, network_of, noun
 from hwgen.files import check_writable, replacing
 from hwgen.options import DEFAULT_BOARD
+from hwgen.splits import split_for
 
 
 def report(args: Namespace) -> Report:
@@ -23,15 +23,16 @@ def report(args: Namespace) -> Report:
     path = args.page or folder_of(args, design) / "report.html"
     check_writable(path, args.data, args.net, args.board)
     if args.data or network.dataset or args.limit:
-        data, shape = data_of(args, network.dataset), network.input_shape
-        split = load_split(data, "test", shape, limit=args.limit, class_names=network.class_names)
+        data = data_of(args, network.dataset)
+        split = split_for(network, data, "test", args.limit)
         tested = Tested.run(network, data.resolve().name, split)
     with replacing(path) as draft:
         draft.write_text(render_page(design, tested, refusal), "utf-8", errors="replace")
     accuracy = tested.evaluation.accuracy if tested else None
     lines = [f"wrote {path}"]
     if tested:
-        lines.append(f"{accuracy:.2f} % of {tested.evaluation.images:,} test images (golden model)")
+        count = f"{tested.evaluation.images:,} test {noun(network)}s"
+        lines.append(f"{accuracy:.2f} % of {count} (golden model)")
     return Report(
         {"report": str(path), "accuracy": accuracy, "fits": not refusal},
         "\n".join([*lines, refusal] if refusal else lines),

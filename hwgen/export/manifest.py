@@ -5,9 +5,10 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from hwgen.beats import EVENT_FIELDS, field_offsets
 from hwgen.design import Design
 from hwgen.identity import network_identity
-from hwgen.ports import RESULT_FIELDS, RESULT_OFFSETS
+from hwgen.ports import RESULT_FIELDS
 
 
 def manifest(design: Design, verilog_name: str) -> dict[str, Any]:
@@ -33,14 +34,12 @@ def manifest(design: Design, verilog_name: str) -> dict[str, Any]:
         "input": {
             "shape": network.input_shape._asdict(),
             "contrast": network.contrast and asdict(network.contrast),
-            "bytes_per_beat": design.plan.input_bytes,
-            "beats": design.input_beats,
+            "bytes_per_beat": design.input_bytes,
+            "beats": None if network.binning else design.input_beats,
             "pixels_per_cycle": design.hardware.pixels,
         },
-        "result": {
-            name: {"offset": offset, "width": RESULT_FIELDS[name]}
-            for name, offset in RESULT_OFFSETS.items()
-        },
+        **({"event": _fields(EVENT_FIELDS)} if network.binning else {}),
+        "result": _fields(RESULT_FIELDS),
         "latency_cycles_bound": design.cycle_limit,
         "layers": [
             {"name": layer.name, "output": str(shape), **engine}
@@ -50,3 +49,8 @@ def manifest(design: Design, verilog_name: str) -> dict[str, Any]:
         ],
         "class_names": network.class_names,
     }
+
+
+def _fields(widths: dict[str, int]) -> dict[str, dict[str, int]]:
+    offsets = field_offsets(widths)
+    return {name: {"offset": offsets[name], "width": width} for name, width in widths.items()}

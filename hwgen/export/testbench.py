@@ -1,10 +1,13 @@
 """A self-checking Verilog testbench and its vectors, which need no Python."""
 
+from itertools import accumulate
+
 import numpy as np
 
+from hwgen.continuous import windows
 from hwgen.design import Design
 from hwgen.evaluate import classify
-from hwgen.ports import frames, pack_result
+from hwgen.ports import Frames, frames, pack_result
 from hwgen.verify.stimulus import patterns
 
 _IMAGES = 3
@@ -12,12 +15,12 @@ _IMAGES = 3
 
 def testbench_files(design: Design) -> dict[str, str]:
     codes = patterns(design.network, _IMAGES)
-    beats, last_keep = frames(codes, design.plan.input_bytes)
-    results = classify(design.network, codes).results
-    highest_first = np.flip(beats, axis=2).reshape(-1, design.plan.input_bytes)
+    sent = frames(codes, design.input_bytes)
+    results = classify(design.network, windows(design.network, codes)[0]).results
+    highest_first = np.flip(sent.beats, axis=1)
     loads = "".join(f"{last}{byte:02x}\n" for byte, last in design.boot_beats.tolist())
     return ({"load.hex": loads} if design.loadable else {}) | {
-        "testbench.v": _testbench(design, last_keep),
+        "testbench.v": _testbench(design, sent, len(results)),
         "input.hex": "".join(f"{beat.tobytes().hex()}\n" for beat in highest_first),
         "expected.hex": "".join(f"{pack_result(result):08x}\n" for result in results),
     }
@@ -35,23 +38,26 @@ def _loading(design: Design) -> str:
   wire loaded = !rst && !s_load_tvalid;"""
 
 
-def _testbench(design: Design, last_keep: int) -> str:
-    input_bytes = design.plan.input_bytes
-    ports = design.ports
+def _testbench(design: Design, sent: Frames, results: int) -> str:
+    input_bytes, ports = design.input_bytes, design.ports
+    lasts = " || ".join(f"sent == {end - 1}" for end in accumulate(sent.lengths))
+    keep = f"s_axis_tlast ? {input_bytes}'h{sent.last_keep:x} : {{{input_bytes}{{1'b1}}}}"
+    keeping = f"\n  assign s_axis_tkeep = {keep};" * ("s_axis_tkeep" in ports)
+    limit = len(design.boot_beats) + len(sent.beats) + results * design.cycle_limit
     wires = "\n".join(f"  wire [{width - 1}:0] {name};" for name, (_, width) in ports.items())
     connections = ",\n".join(f"    .{name}({name})" for name in ports)
     return f"""`timescale 1ns / 1ps
 // Sends the images of input.hex, and compares the results with expected.hex, the golden model's.
 module {design.top}_testbench;
-  localparam IMAGES = {_IMAGES}, BEATS = {design.input_beats};
-  localparam [63:0] CYCLE_LIMIT = 64'd{len(design.boot_beats) + _IMAGES * design.cycle_limit};
+  localparam IMAGES = {results}, BEATS = {len(sent.beats)};
+  localparam [63:0] CYCLE_LIMIT = 64'd{limit};
 
 {wires}
   {design.top} core(
 {connections}
   );
 
-  reg [{8 * input_bytes - 1}:0] beats [0:IMAGES * BEATS - 1];
+  reg [{8 * input_bytes - 1}:0] beats [0:BEATS - 1];
   reg [{ports["m_axis_tdata"][1] - 1}:0] expected [0:IMAGES - 1];
   initial $readmemh("input.hex", beats);
   initial $readmemh("expected.hex", expected);
@@ -63,10 +69,9 @@ module {design.top}_testbench;
   assign clk = clock;
   assign rst = cycle < 2;
 {_loading(design)}
-  assign s_axis_tvalid = loaded && sent < IMAGES * BEATS;
+  assign s_axis_tvalid = loaded && sent < BEATS;
   assign s_axis_tdata = s_axis_tvalid ? beats[sent] : 0;
-  assign s_axis_tlast = sent % BEATS == BEATS - 1;
-  assign s_axis_tkeep = s_axis_tlast ? {input_bytes}'h{last_keep:x} : {{{input_bytes}{{1'b1}}}};
+  assign s_axis_tlast = {lasts};{keeping}
   assign m_axis_tready = 1;
 
   always @(posedge clk) begin

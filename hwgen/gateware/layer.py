@@ -2,6 +2,7 @@
 
 from hwgen.gateware.core import NeuralCore
 from hwgen.gateware.decision import TerminateDelta
+from hwgen.gateware.events.input import EventInput
 from hwgen.gateware.generator import Generator
 from hwgen.gateware.images import ImageStore
 from hwgen.gateware.neurons import Gather, Neurons, Synapses
@@ -19,9 +20,13 @@ from hwgen.plan import Npu, Plan, Stage, input_raster
 def layer_chains(network: Network, plan: Plan) -> dict[str, Chain]:
     """The generator and then each layer, by name. The output layer ends in the decision."""
     *hidden, output = plan.stages(network)
-    generator = Generator(network.coding, input_raster(network, plan.pixels))
-    fifo = Fifo(generator.output_shape, ImageStore.latency + generator.latency)
-    chains = {INPUT: Chain({"generator": generator, "fifo": fifo})}
+    raster = input_raster(network, plan.pixels)
+    if network.binning:
+        chains = {INPUT: Chain({"fifo": Fifo(raster.beat_bits, EventInput.latency)})}
+    else:
+        generator = Generator(network.generator, raster)
+        fifo = Fifo(generator.output_shape, ImageStore.latency + generator.latency)
+        chains = {INPUT: Chain({"generator": generator, "fifo": fifo})}
     for stage in hidden:
         chains[stage.layer.name] = Chain(buffered(_blocks(stage.as_built(), network)))
     blocks = _blocks(output, network)

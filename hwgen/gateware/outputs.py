@@ -9,29 +9,41 @@ from amaranth.lib.wiring import In, Out
 from hwgen.gateware.decision import RESULT
 from hwgen.gateware.framer import axi_stream
 from hwgen.identity import IDENTITY_BITS
-from hwgen.ports import RESTART_TAP, RESULT_BYTES, spike_tap, valid_tap, work_tap
+from hwgen.network import Network
+from hwgen.ports import RESTART_TAP, RESULT_BYTES, bus_bytes, spike_tap, valid_tap, work_tap
 
 IMAGE_DOMAIN = "image"
 PACKETS = wiring.Signature({"tdata": Out(8), "tvalid": Out(1), "tlast": Out(1)})
 
 
-def core_signature(input_bytes: int, loadable: bool) -> wiring.Signature:
+def core_signature(network: Network, input_bytes: int, loadable: bool) -> wiring.Signature:
     streams = {
-        "s_axis": In(axi_stream(input_bytes, keep=True)),
+        "s_axis": In(axi_stream(bus_bytes(network, input_bytes), keep=not network.binning)),
         "m_axis": Out(axi_stream(RESULT_BYTES, keep=False)),
+        **({"idle": Out(1)} if network.binning else {}),
     }
     loading = {"s_load": In(PACKETS), "network_id": Out(IDENTITY_BITS)}
     return wiring.Signature(streams | (loading if loadable else {}))
 
 
-def hand_over(m: Module, m_axis: Any, finished: Value, decision: Value, malformed: Value) -> Value:
+def hand_over(
+    m: Module,
+    m_axis: Any,
+    finished: Value,
+    decision: Value,
+    malformed: Value,
+    last: Value | None = None,
+) -> Value:
     """Put a `finished` image's result on `m_axis`, and return a pulse that follows by a cycle.
 
-    `IMAGE_DOMAIN` is reset with that pulse, and in the cycle after a reset.
+    `IMAGE_DOMAIN` is reset with that pulse, and in the cycle after a reset. Without a
+    `last`, `tlast` is always high.
     """
     restart, result = Signal(name=RESTART_TAP), Signal(RESULT)
     taking = finished & ~m_axis.tvalid & ~restart
-    m.d.comb += [result.eq(decision), result.malformed.eq(malformed), m_axis.tlast.eq(1)]
+    m.d.comb += [result.eq(decision), result.malformed.eq(malformed)]
+    if last is None:
+        m.d.comb += m_axis.tlast.eq(1)
     # Reset and restart meet before a register: its output then has to cross the whole die.
     clear = Signal(init=1)
     m.domains += (image := ClockDomain(IMAGE_DOMAIN, local=True))
@@ -39,6 +51,8 @@ def hand_over(m: Module, m_axis: Any, finished: Value, decision: Value, malforme
     m.d.sync += [restart.eq(taking), clear.eq(taking)]
     with m.If(~m_axis.tvalid):
         m.d.sync += [m_axis.tdata.eq(result), m_axis.tvalid.eq(taking)]
+        if last is not None:
+            m.d.sync += m_axis.tlast.eq(last)
     with m.Elif(m_axis.tready):
         m.d.sync += m_axis.tvalid.eq(0)
     return restart

@@ -20,7 +20,7 @@ class PortableCore(wiring.Component):
 
     def __init__(self, design: "Design") -> None:
         self._design = design
-        super().__init__(core_signature(design.plan.input_bytes, design.loadable))
+        super().__init__(core_signature(design.network, design.input_bytes, design.loadable))
 
     def elaborate(self, platform: Any) -> Module:
         m, design = Module(), self._design

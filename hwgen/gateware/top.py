@@ -3,6 +3,7 @@
 from amaranth import Cat, DomainRenamer, Module
 from amaranth.lib import wiring
 
+from hwgen.gateware.events.input import EventInput
 from hwgen.gateware.framer import Framer
 from hwgen.gateware.gearbox import Gearbox
 from hwgen.gateware.generator import rate_layout
@@ -12,6 +13,7 @@ from hwgen.gateware.outputs import IMAGE_DOMAIN, core_signature, hand_over, tap,
 from hwgen.gateware.streams import Chain, Fifo, Head, buffered
 from hwgen.network import INPUT, Network
 from hwgen.plan import Plan, input_raster
+from hwgen.raster import Raster
 
 
 class SpikingCore(wiring.Component):
@@ -19,19 +21,35 @@ class SpikingCore(wiring.Component):
 
     The generator runs tick after tick without waiting for the decision. Taking a result resets
     the layers, which drops that surplus work and starts the next image. While `m_axis` stalls, two
-    more images load, and then `s_axis` stalls. No path runs from an input to an output.
+    more images load, and then `s_axis` stalls. No path runs from an input to an output. An
+    event network has an `EventInput` in place of all that comes before the first layer.
     """
 
     def __init__(self, network: Network, plan: Plan) -> None:
         self._network, self._plan = network, plan
-        super().__init__(core_signature(plan.input_bytes, loadable=False))
+        super().__init__(core_signature(network, plan.input_bytes, loadable=False))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        raster = input_raster(self._network, self._plan.pixels)
+        if binning := self._network.binning:
+            self._take_events(m, EventInput(binning, raster))
+        else:
+            self._take_images(m, raster)
+        return m
+
+    def _take_events(self, m: Module, events: EventInput) -> None:
+        layers = self._layers(m)
+        m.submodules.events = events
+        m.submodules.layers = DomainRenamer(IMAGE_DOMAIN)(layers)
+        wiring.connect(m, events.o, layers.i)
+        events.attach(m, self, layers.o.valid, layers.o.payload)
+        tap_work(m, INPUT, events.work)
+
+    def _take_images(self, m: Module, raster: Raster) -> None:
         network, plan = self._network, self._plan
-        raster = input_raster(network, plan.pixels)
-        framer = Framer(network.coding, network.input_shape.size, plan.input_bytes)
-        gearbox = Gearbox(plan.input_bytes, rate_layout(network.coding).size, raster)
+        framer = Framer(network.generator, network.input_shape.size, plan.input_bytes)
+        gearbox = Gearbox(plan.input_bytes, rate_layout(network.generator).size, raster)
         bus_fifo = Fifo(len(framer.o.payload), framer.latency)
         loader = Chain(buffered({"bus_fifo": bus_fifo, "gearbox": gearbox}))
         images = ImageStore(len(gearbox.o.payload), raster.beats)
@@ -50,7 +68,6 @@ class SpikingCore(wiring.Component):
         restart = hand_over(m, self.m_axis, finished, layers.o.payload, malformed.o.payload)
         tap_work(m, INPUT, images.work)
         m.d.comb += [images.release.eq(restart), malformed.o.ready.eq(restart)]
-        return m
 
     def _layers(self, m: Module) -> Chain:
         chains = layer_chains(self._network, self._plan)

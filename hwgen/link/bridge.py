@@ -38,8 +38,8 @@ class BridgeSpec:
     loadable: bool = False
     bulk_frames: bool = False
     flash_offset: int | None = None
-    shared: bool = False
-    """The core is a shared NPU, as any `loadable` one is, and so never stalls within a frame."""
+    takes_pipe: bool = False
+    """The core takes all beats that are on their way, as any `loadable` one does."""
 
     @property
     def depth(self) -> int:
@@ -162,7 +162,7 @@ class Bridge(wiring.Component):
     def _feed(self, m: Module, buffer: FrameBuffer, running: Signal) -> None:
         """Connect `buffer` to `s_axis` while `running`, and else to `s_load`."""
         spec, beats = self._spec, buffer.o
-        if not (spec.shared or spec.loadable):
+        if not (spec.takes_pipe or spec.loadable):
             m.submodules.fifo = fifo = Fifo(beat_layout(spec.input_bytes), buffer.latency)
             wiring.connect(m, beats, fifo.i)
             beats = fifo.o

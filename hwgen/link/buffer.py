@@ -34,10 +34,12 @@ class FrameBuffer(wiring.Component):
     buffer has one port, so each write leaves a gap in `o`. Reset ends the reading.
     """
 
+    # A block RAM is slow without its output register.
+    most_latency = Ram.latency + 1
+
     def __init__(self, input_bytes: int, depth: int, bulk: bool) -> None:
         self._depth, self._bulk = depth, bulk
-        # A block RAM is slow without its output register.
-        self.latency = Ram.latency + (not bulk)
+        self.latency = self.most_latency - bulk
         super().__init__(
             {
                 "write": In(write_port(input_bytes, depth)),

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from hwgen.design import Design, board_of
@@ -18,7 +18,8 @@ from hwgen.identity import NO_NETWORK, network_identity
 from hwgen.link.exchange import Exchange
 from hwgen.link.port import Port, SerialPort, find_ports
 from hwgen.link.protocol import Kind, Reply, frame_capacity
-from hwgen.network import Network, Result
+from hwgen.link.recordings import send_recordings
+from hwgen.network import Codes, Network, Result
 from hwgen.ports import unpack_result
 
 AUTO, SIM, NETLIST = "auto", "sim", "netlist"
@@ -73,17 +74,20 @@ class Connection:
         return self._board.clock_mhz if self.simulated else self._exchange.clock_hz / 1e6
 
     def predict(self, images: ArrayLike) -> list[Result]:
-        """Classify pictures, as `Network.predict` does."""
+        """Classify pictures or recordings, as `Network.predict` does."""
         return self.classify(self.network.encode(images)).results
 
-    def classify(self, codes: NDArray[np.int8]) -> Run:
-        """Run input codes, indexed by image, row, column and channel."""
+    def classify(self, codes: Codes) -> Run:
+        """Run what `Network.encode` gives."""
         check_codes(self.network, codes)
         exchange, start = self._exchange, self._port.now()
         wire_seconds, retries = exchange.wire_seconds, exchange.retries
         results, cycles = [Result(-1, 0, False)] * len(codes), [0] * len(codes)
-        payloads = (image.tobytes() for image in codes)
-        replies = self._checked(Kind.IMAGE, payloads, network_identity(self.network))
+        ask = partial(self._checked, Kind.IMAGE, network=network_identity(self.network))
+        if self.network.binning:
+            replies = send_recordings(self.network, codes, ask)
+        else:
+            replies = ask(image.tobytes() for image in codes)
         with tqdm(desc=self.port, total=len(codes), unit="image", disable=None, delay=1) as bar:
             for image, reply in replies:
                 results[image], malformed = unpack_result(reply.word)

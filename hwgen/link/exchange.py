@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hwgen.board.catalog import Board
 from hwgen.design import Design
 from hwgen.errors import HwgenError
+from hwgen.link.cost import link_frame
 from hwgen.link.port import BITS_PER_BYTE, Port
 from hwgen.link.protocol import (
     REPLY_BYTES,
@@ -23,6 +24,8 @@ MOST_ATTEMPTS = 12
 
 # Enough small images to fill the 16 ms for which an FTDI chip holds replies back, at 12 Mbaud.
 _MOST_IN_FLIGHT = 32
+# The pieces of a recording that are in flight when it is decided were sent for nothing.
+_MOST_PIECES = 3
 _GROWTH_PER_REPLY = 1 / 4
 _STATUS_SECONDS = 0.1
 _LONGEST_REPLY_BYTES = 2 * REPLY_BYTES + 2
@@ -43,7 +46,8 @@ class Exchange:
 
     def __init__(self, port: Port, design: Design, board: Board) -> None:
         self._port = port
-        self._input_bytes = design.plan.input_bytes
+        _, self._input_bytes = link_frame(design.network, design.input_bytes)
+        self._most_in_flight = _MOST_PIECES if design.network.binning else _MOST_IN_FLIGHT
         self._cycle_limit = design.cycle_limit
         self._baud = board.baud
         self._byte_seconds = BITS_PER_BYTE / board.baud
@@ -120,7 +124,7 @@ class Exchange:
         self.clock_hz = reply.clock_hz(self._baud)
         busy = reply.cycles / self.clock_hz + _LONGEST_REPLY_BYTES * self._byte_seconds
         if busy < len(request.payload) * self._byte_seconds:
-            self._window = min(self._window + _GROWTH_PER_REPLY, _MOST_IN_FLIGHT)
+            self._window = min(self._window + _GROWTH_PER_REPLY, self._most_in_flight)
         else:
             self._window = SAFE_IN_FLIGHT
 

@@ -4,8 +4,10 @@ import zlib
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from hwgen.link.cost import frame_beats
+from hwgen.beats import EVENT_BYTES, Beats
+from hwgen.link.cost import PIECE_BYTES, frame_beats, link_frame
 from hwgen.ports import RESULT_OFFSETS
+from hwgen.raster import ceil_div
 
 if TYPE_CHECKING:
     from hwgen.design import Design
@@ -19,6 +21,7 @@ PHASE_BITS = 20
 # The bytes of each field, in the order of the wire. All are little-endian.
 HEADER_FIELDS = {"kind": 1, "last_beat": 3, "tag": 4}
 REPLY_FIELDS = {"tag": 4, "design": 4, "network": 4, "word": 4, "cycles": 4, "bit_step": 3}
+PIECE_FIELDS = {"index": 3, "recording": 4, "last": 1}
 
 TAG_BITS = 8 * HEADER_FIELDS["tag"]
 REPLY_BYTES = sum(REPLY_FIELDS.values()) + CRC_BYTES
@@ -54,7 +57,18 @@ class Reply(NamedTuple):
 
 def frame_capacity(design: "Design") -> int:
     """The most bytes of payload that a request to `design` may have."""
-    return frame_beats(design.input_beats, design.loadable) * design.plan.input_bytes
+    codes, input_bytes = link_frame(design.network, design.input_bytes)
+    return frame_beats(ceil_div(codes, input_bytes), design.loadable) * input_bytes
+
+
+def cut_recording(beats: Beats, recording: int) -> list[bytes]:
+    """The payloads of a recording. Its number must differ from that of the one before."""
+    step = PIECE_BYTES // EVENT_BYTES - 1
+    return [
+        _pack(PIECE_FIELDS, (at // step, recording, at + step >= len(beats)))
+        + beats[at : at + step].astype("<u8").tobytes()
+        for at in range(0, len(beats), step)
+    ]
 
 
 def encode_frame(content: bytes) -> bytes:

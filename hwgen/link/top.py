@@ -6,8 +6,11 @@ from amaranth import ClockSignal, Instance, Module, ResetSignal, Signal
 from amaranth.lib import wiring
 
 from hwgen.design import Design
+from hwgen.errors import HwgenError
 from hwgen.identity import network_identity
 from hwgen.link.bridge import Bridge, BridgeSpec
+from hwgen.link.cost import link_frame
+from hwgen.link.pieces import Pieces
 
 
 class Link(wiring.Component):
@@ -17,16 +20,20 @@ class Link(wiring.Component):
     """
 
     def __init__(self, design: Design, flash_offset: int = 0) -> None:
-        self._design = design
+        self._design, binning = design, design.network.binning
+        if binning and binning.continuous:
+            raise HwgenError(
+                "the link gives one result for each recording; leave --continuous out, or put the "
+                "core of `hwgen rtl` in a design of your own"
+            )
         self._spec = BridgeSpec(
             design.identity,
-            design.network.input_shape.size,
-            design.plan.input_bytes,
+            *link_frame(design.network, design.input_bytes),
             design.cycle_limit,
             design.loadable,
             design.bulk_frames,
             flash_offset if design.boots_from_flash else None,
-            design.shared,
+            design.shared or bool(binning),
         )
         super().__init__(self._spec.board_ports)
 
@@ -35,11 +42,19 @@ class Link(wiring.Component):
         m.submodules.bridge = bridge = Bridge(self._spec)
         # A register of its own, which the placer can put in the middle of the core.
         reset = Signal(init=1, reset_less=True)
-        m.d.sync += reset.eq(ResetSignal())
+        ports = _ports(bridge)
+        if self._design.network.binning:
+            m.submodules.pieces = pieces = Pieces()
+            wiring.connect(m, bridge.s_axis, pieces.i)
+            wiring.connect(m, pieces.o, bridge.m_axis)
+            m.d.sync += reset.eq(ResetSignal() | pieces.restart)
+            known = self._design.ports.keys() | self.signature.members.keys() | {"network_id"}
+            ports = {name: port for name, port in (ports | _ports(pieces)).items() if name in known}
+        else:
+            m.d.sync += reset.eq(ResetSignal())
 
         core = [("i", "clk", ClockSignal()), ("i", "rst", reset)]
-        for path, member, port in bridge.signature.flatten(bridge):
-            name, drives = "_".join(path), member.flow == wiring.Out
+        for name, (drives, port) in ports.items():
             if name in self.signature.members:
                 outer = getattr(self, name)
                 m.d.comb += outer.eq(port) if drives else port.eq(outer)
@@ -49,3 +64,9 @@ class Link(wiring.Component):
                 core.append(("i" if drives else "o", name, port))
         m.submodules.core = Instance(self._design.top, *core)
         return m
+
+
+def _ports(block: wiring.Component) -> dict[str, tuple[bool, Any]]:
+    """By name: whether `block` drives it, and its signal."""
+    flat = block.signature.flatten(block)
+    return {"_".join(path): (member.flow == wiring.Out, port) for path, member, port in flat}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,11 +14,13 @@ from hwgen.estimate import activity_of
 from hwgen.evaluate import Evaluation, classify, score
 from hwgen.fit import fit_facts, fit_table
 from hwgen.footprint import RESOURCES
-from hwgen.network import Network, Result
+from hwgen.golden_events import spike_keys
+from hwgen.network import Codes, Network, Result
 from hwgen.report.accuracy import recorded_stages
 from hwgen.report.confusion import confusion
 from hwgen.report.pipeline import describe_layers
 from hwgen.report.trace import Trace, picture_uri, trace
+from hwgen.splits import codes_of
 from hwgen.verify.stimulus import patterns
 
 
@@ -27,13 +30,14 @@ class Tested:
 
     name: str
     split: Split
+    codes: Codes
     results: list[Result]
     evaluation: Evaluation
 
     @classmethod
     def run(cls, network: Network, name: str, split: Split) -> "Tested":
-        outcome = classify(network, network.encode(split.images))
-        return cls(name, split, outcome.results, score(network, outcome, split.labels))
+        outcome = classify(network, codes := codes_of(network, split))
+        return cls(name, split, codes, outcome.results, score(network, outcome, split.labels))
 
     @property
     def answers(self) -> NDArray[np.int64]:
@@ -65,7 +69,7 @@ def render_page(design: Design, tested: Tested | None, refusal: str | None = Non
         tested=tested,
         activity=tested.evaluation.activity if tested else network.activity,
         trace=_trace(network, tested),
-        picture=tested and picture_uri(tested.split.images[tested.example]),
+        picture=tested and picture_uri(_picture(network, tested)),
         confusion=tested and confusion(tested.split.labels, tested.answers),
         fit=fit,
         assumed=activity_of(network),
@@ -75,7 +79,19 @@ def render_page(design: Design, tested: Tested | None, refusal: str | None = Non
     )
 
 
+def _picture(network: Network, tested: Tested) -> NDArray[np.uint8]:
+    """Of a recording: how often each pixel fires until the decision."""
+    example: NDArray[Any] = tested.split.images[tested.example]
+    if not network.binning:
+        return example
+    shape, ticks = network.input_shape, tested.results[tested.example].ticks
+    pixels = spike_keys(network.binning, shape, example, ticks) % shape.size // shape.channels
+    counts = np.bincount(pixels, minlength=shape.height * shape.width).reshape(*shape[:2], 1)
+    picture: NDArray[np.uint8] = (255 * counts // max(counts.max(), 1)).astype(np.uint8)
+    return picture
+
+
 def _trace(network: Network, tested: Tested | None) -> Trace:
     if not tested:
         return trace(network, patterns(network, 1))
-    return trace(network, network.encode(tested.split.images[tested.example][None]))
+    return trace(network, tested.codes[[tested.example]])

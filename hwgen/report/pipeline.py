@@ -20,9 +20,12 @@ def describe_layers(network: Network) -> list[Described]:
     """The input first."""
     coding = f"{network.coding.name} coding"
     details = [coding, "after local contrast"] if network.contrast else [coding]
+    kind = "spike generator"
+    if binning := network.binning:
+        kind, details = "event input", [f"{binning.sensor} sensor", f"{binning.tick_us:,} µs ticks"]
     layers = zip(network.layers, network.shapes, network.shapes[1:], strict=False)
     return [
-        Described(INPUT, "spike generator", network.input_shape, details),
+        Described(INPUT, kind, network.input_shape, details),
         *(_describe(*layer) for layer in layers),
     ]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hwgen import golden
-from hwgen.network import Network, Result
+from hwgen.network import Codes, Network, Result
 
 MOST_NEURONS = 48
 MOST_TICKS = 64
@@ -38,7 +38,7 @@ class Trace:
     panels: list[Panel]
 
 
-def trace(network: Network, codes: NDArray[np.int8]) -> Trace:
+def trace(network: Network, codes: Codes) -> Trace:
     """`codes` is a batch of one image."""
     drawn: list[list[NDArray[np.int8]]] = []
     for tick in golden.run(network, codes):

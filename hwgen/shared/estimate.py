@@ -11,6 +11,7 @@ from hwgen.memory_map import forced_blocks
 from hwgen.network import Network
 from hwgen.raster import ceil_div
 from hwgen.shared.plan import QUEUE_WORDS, WORD_BITS, Layout, Step
+from hwgen.shared.taps import serial_input
 from hwgen.shared.tasks import NeuronBits, Task
 
 SPRAM_ROWS, SPRAM_BITS = 2**14, 16
@@ -21,6 +22,8 @@ _STEP_CYCLES = 28
 _ENDS_CYCLES = 16
 # Words, spikes and beats overlap only in part. Their cycles combine as a norm of this order.
 _STALL_NORM = 3
+# What an event input takes more than a generator.
+_EVENT_CELLS = 450
 
 
 class Memory(NamedTuple):
@@ -49,8 +52,7 @@ def sprams(memory: Memory) -> int:
 
 def memories(layout: Layout) -> Iterator[Memory]:
     network, plan, bits = layout.network, layout.plan, layout.widths
-    for width in _input_widths(network):
-        yield Memory(network.input_shape.size, width)
+    yield from _input_memories(network)
     for words in layout.map_sizes:
         yield from [Memory(words // 2 + 1, WORD_BITS)] * 2
     blocks = layout.slice_rows[0] // WORD_BITS
@@ -71,13 +73,18 @@ def _neuron_memories(steps: list[Step], bits: NeuronBits, bulk: bool) -> Iterato
         yield from [Memory(depth, WORD_BITS)] * ceil_div(units * width, WORD_BITS)
 
 
-def _input_widths(network: Network) -> tuple[int, int]:
-    """Of an input's rate and of its phase."""
-    return network.coding.rate_bits + network.coding.signed, network.coding.phase_bits + 1
+def _input_memories(network: Network) -> list[Memory]:
+    """Two banks of events, or the inputs' rates and their phases."""
+    raster = serial_input(network)
+    if network.binning:
+        return [Memory(raster.beats, raster.beat_bits)] * 2
+    coding = network.generator
+    widths = coding.rate_bits + coding.signed, coding.phase_bits + 1
+    return [Memory(raster.beats, width) for width in widths]
 
 
 def input_bits(network: Network) -> int:
-    return network.input_shape.size * sum(_input_widths(network))
+    return sum(memory.rows * memory.width for memory in _input_memories(network))
 
 
 def step_bits(layout: Layout, step: Step) -> int:
@@ -95,6 +102,7 @@ def _logic_cells(layout: Layout, family: Family) -> float:
     pool = (120 + 6 * plan.units * (hidden.count + 1)) * len(layout.pool_banks)
     loading = 100 * plan.loadable + plan.reloadable * len(layout.steps) * 3 * hidden.potential
     cells = 1400 + 40 * len(layout.steps) + 10 * bits.output.potential
+    cells += _EVENT_CELLS * bool(layout.network.binning)
     total = cells + lanes + units + pool + loading + _border_cells(layout)
     # On an ECP5 a flip-flop takes no LUT of its own.
     return total if family is ICE40 else 0.92 * total
@@ -110,7 +118,7 @@ def latency(layout: Layout) -> float:
     """The first step waits for its input in the first tick. Later the others hide that."""
     network = layout.network
     first, *later = (step_cycles(step, density(network, step.task)) for step in layout.steps)
-    inputs, (height, *_) = network.input_shape.size, network.input_shape
+    inputs, (height, *_) = serial_input(network).beats, network.input_shape
     waited = min(1, (layout.steps[0].task.conv.window.rows.last_input(0) + 1) / height)
     last_row = first / layout.steps[0].task.shape.height + _STEP_CYCLES
     first_tick = _blend(inputs * waited + first, inputs + last_row, norm=4 * _STALL_NORM)

@@ -13,17 +13,18 @@ from hwgen.shared.tasks import Widths, tasks, widths
 
 def fixed_facts(network: Network) -> dict[str, object]:
     """What no loading changes."""
-    coding = network.coding
     layers = [
         (layer.window, shape, layer.reset if isinstance(layer, Conv) else type(layer).__name__)
         for layer, shape in zip(network.layers, network.shapes[1:], strict=True)
     ]
-    generator = coding.fires_once, *astuple(coding)[1:]
     facts: dict[str, object] = {
         "input size": network.input_shape,
         "topology": layers,
-        "coding or seed": generator,
     }
+    if network.binning:
+        facts["sensor, crop or tick length"] = network.binning
+    else:
+        facts["coding or seed"] = network.generator.fires_once, *astuple(network.generator)[1:]
     borders = [
         (index, layer.border.rows, layer.border.columns)
         for index, layer in enumerate(network.layers)

@@ -3,11 +3,14 @@
 from hwgen.geometry import Shape
 from hwgen.network import Network
 from hwgen.raster import Raster
+from hwgen.shared.plan import WORD_BITS
 
 
 def serial_input(network: Network) -> Raster:
-    """The input, one value a beat."""
+    """The input: a generator's one value a beat, or a word of an event input's spikes."""
     height, width, channels = network.input_shape
+    if network.binning:
+        return Raster(network.input_shape, WORD_BITS // channels)
     return Raster(Shape(height, width * channels, 1), 1, signed=network.coding.signed)
 
 

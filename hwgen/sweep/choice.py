@@ -50,7 +50,8 @@ def adopt(network: Network, point: Point, validation: Validation) -> Network:
     # No setting changes the float network, but its score belongs to the held-out images.
     if validation.held_out and isinstance(before, dict) and "float_accuracy" in before:
         figures["float_accuracy"] = before["float_accuracy"]
-    record = point.settings | {"seed": network.coding.seed, "data": validation.description}
+    seed = {} if network.binning else {"seed": network.generator.seed}
+    record = {**point.settings, **seed, "data": validation.description}
     return replace(
         changed,
         activity=found.activity,

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwgen import golden
+from hwgen.continuous import windows
 from hwgen.design import Design
 from hwgen.geometry import Shape
-from hwgen.network import Result
+from hwgen.network import Codes, Result
 from hwgen.ports import unpack_result
 from hwgen.raster import Raster
 from hwgen.verify.probe import Trace
@@ -29,22 +31,28 @@ class Mismatch:
         return f"image {self.image}, tick {self.tick}, layer {self.layer}: {self.detail}"
 
 
-def compare(design: Design, codes: NDArray[np.int8], trace: Trace) -> list[Mismatch]:
+def compare(design: Design, codes: Codes, trace: Trace) -> list[Mismatch]:
     """One mismatch for each image of `codes` that differs. Ticks count from 1."""
-    if len(trace.words) > len(codes):
-        return [Mismatch(len(codes), 0, "decision", "the core gave a result for no image")]
-    comparison = Comparison(design, trace)
+    codes, owners = windows(design.network, codes)
+    comparison = Comparison(design, trace, owners)
     for number, tick in enumerate(golden.run(design.network, codes), start=1):
         comparison.check(number, tick)
     return comparison.mismatches
 
 
 class Comparison:
-    """Takes the golden model's ticks one by one, so that one run of it can serve several traces."""
+    """Takes the golden model's ticks one by one, so that one run of it can serve several traces.
 
-    def __init__(self, design: Design, trace: Trace) -> None:
+    `owners` has the frame of each result that is due.
+    """
+
+    def __init__(self, design: Design, trace: Trace, owners: golden.Indices) -> None:
         self._design, self._trace, self._awaited = design, trace, _awaited_beats(design)
         self._found: dict[int, Mismatch] = {}
+        self._owners: list[int] = owners.tolist()
+        self._lasts = [own != after for own, after in pairwise([*self._owners, None])]
+        if len(trace.words) > len(owners):
+            self._note(-1, 0, "decision", "the core gave a result for no image")
 
     @property
     def mismatches(self) -> list[Mismatch]:
@@ -74,9 +82,12 @@ class Comparison:
         for image, result in tick.decided.items():
             if image < len(words) and (detail := _wrong_result(result, words[image])):
                 self._note(image, number, "decision", detail)
+            elif image < len(words) and self._trace.lasts[image] != self._lasts[image]:
+                self._note(image, number, "decision", "the result's tlast is wrong")
 
     def _note(self, image: int, tick: int, layer: str, detail: str) -> None:
-        self._found.setdefault(image, Mismatch(image, tick, layer, detail))
+        frame = self._owners[image]
+        self._found.setdefault(frame, Mismatch(frame, tick, layer, detail))
 
 
 def _awaited_beats(design: Design) -> dict[str, int]:

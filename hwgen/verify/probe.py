@@ -13,13 +13,14 @@ PROBE_TOP = "probe"
 
 @dataclass(frozen=True)
 class Trace:
-    """Results and times by image, and each layer's beats by image, beat and byte.
+    """Results, their `tlast` and times by image, and each layer's beats by image, beat and byte.
 
     `work` is each layer's work tap, from each of `work_cycles` until the next. Those include
     `started`, `finished`, and every cycle in which a layer ends a tick.
     """
 
     words: list[int]
+    lasts: list[bool]
     started: NDArray[np.int64]
     finished: NDArray[np.int64]
     beats: dict[str, list[NDArray[np.uint8]]]
@@ -27,10 +28,11 @@ class Trace:
     work: dict[str, NDArray[np.uint8]]
 
     def without_first(self) -> "Trace":
-        """The run from its second image on."""
-        beats = {layer: by_image[1:] for layer, by_image in self.beats.items()}
-        times = self.started[1:], self.finished[1:]
-        return Trace(self.words[1:], *times, beats, self.work_cycles, self.work)
+        """The run from its second frame on."""
+        rest = slice([*self.lasts, True].index(True) + 1, None)
+        beats = {layer: by_image[rest] for layer, by_image in self.beats.items()}
+        times = self.started[rest], self.finished[rest]
+        return Trace(self.words[rest], self.lasts[rest], *times, beats, self.work_cycles, self.work)
 
 
 def _fields(design: Design) -> dict[str, tuple[str, int]]:
@@ -40,6 +42,7 @@ def _fields(design: Design) -> dict[str, tuple[str, int]]:
         "taken": ("s_axis_tvalid & s_axis_tready", 1),
         "last": ("s_axis_tlast", 1),
         "given": ("m_axis_tvalid & m_axis_tready", 1),
+        "given_last": ("m_axis_tlast", 1),
         "word": ("m_axis_tdata", RESULT_BYTES),
         "restart": (f"core.{RESTART_TAP}", 1),
         "new_work": ("work != last_work || ends_tick", 1),
@@ -59,7 +62,8 @@ def record_bytes(design: Design) -> int:
 
 def probe_verilog(design: Design) -> str:
     """The core's own ports, and `record`, which is worth keeping whenever `notable` is high."""
-    fields, table = _fields(design), port_table(design.plan.input_bytes, loadable=True)
+    fields = _fields(design)
+    table = port_table(design.input_bytes, loadable=True, events=False) | design.ports
     ports = "\n".join(f"  {way} [{width - 1}:0] {name}," for name, (way, width) in table.items())
     wires = "\n".join(
         f"  wire [{8 * size - 1}:0] field_{name} = {value};"
@@ -104,8 +108,11 @@ def read_trace(design: Design, records: bytes) -> Trace:
         ends = np.searchsorted(valid, restarts, side="right")
         beats[layer] = np.split(table[spike_tap(layer)][valid], ends)[:-1]
     words = [int.from_bytes(word, "little") for word in table["word"][given]]
-    starts, marked = taken[follows_last], table["new_work"][:, 0] != 0
+    lasts = table["given_last"][given, 0] != 0
+    # In continuous mode the way to a further result starts at the one before.
+    starts = np.sort(np.concatenate([taken[follows_last], given[~lasts]]))
+    marked = table["new_work"][:, 0] != 0
     marked[starts] = marked[given] = True
     marks = np.flatnonzero(marked)
     work = {layer: table[work_tap(layer)][marks, 0] for layer in design.taps}
-    return Trace(words, cycles[starts], cycles[given], beats, cycles[marks], work)
+    return Trace(words, lasts.tolist(), cycles[starts], cycles[given], beats, cycles[marks], work)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from numpy.typing import NDArray
 
 from hwgen.design import Design
 from hwgen.errors import HwgenError
 from hwgen.files import cache_folder, replacing, tool_path
+from hwgen.network import Codes
 from hwgen.ports import frames
 from hwgen.progress import step
 from hwgen.verify.probe import PROBE_TOP, Trace, probe_verilog, read_trace, record_bytes
@@ -46,14 +46,14 @@ class Model:
         self._design = design
         self._program = build_program(sources, [*_PROBE_OPTIONS, *["--trace"] * waves])
 
-    def run(self, codes: NDArray[np.int8], *, back_to_back: bool, vcd: Path | None = None) -> Trace:
+    def run(self, codes: Codes, *, back_to_back: bool, vcd: Path | None = None) -> Trace:
         """`vcd` goes with a model that was built with `waves`."""
         design = self._design
-        beats, last_keep = frames(codes, design.plan.input_bytes)
-        numbers = *beats.shape, last_keep, int(back_to_back), design.cycle_limit
+        beats, lengths, last_keep = frames(codes, design.input_bytes)
+        numbers = len(lengths), design.input_bytes, last_keep, int(back_to_back), design.cycle_limit
         loads = design.boot_beats
         arguments = self._program, *numbers, record_bytes(design), len(loads), *[vcd] * bool(vcd)
-        stimulus = loads.tobytes() + beats.tobytes()
+        stimulus = np.array(lengths, np.uint64).tobytes() + loads.tobytes() + beats.tobytes()
         done = subprocess.run(list(map(str, arguments)), input=stimulus, capture_output=True)
         if done.returncode:
             reason = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"

@@ -6,11 +6,12 @@ from typing import Any
 from amaranth import Cat, DomainRenamer, Module, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 
+from hwgen.gateware.events.input import EventInput
 from hwgen.gateware.framer import Framer
 from hwgen.gateware.logic import delay_valid
-from hwgen.gateware.outputs import IMAGE_DOMAIN, core_signature, hand_over, tap
+from hwgen.gateware.outputs import IMAGE_DOMAIN, core_signature, hand_over, tap, tap_work
 from hwgen.gateware.shared.decision import SerialDecision
-from hwgen.gateware.shared.feed import Feed
+from hwgen.gateware.shared.feed import Feed, ImageFeed
 from hwgen.gateware.shared.loader import WRITE, Loader, setting
 from hwgen.gateware.shared.maps import SpikeMap
 from hwgen.gateware.shared.neurons import NeuronUnits
@@ -21,9 +22,9 @@ from hwgen.gateware.shared.walk import Walk, word_layout
 from hwgen.gateware.streams import Fifo
 from hwgen.identity import NO_NETWORK
 from hwgen.network import INPUT
-from hwgen.ports import work_tap
 from hwgen.shared.parameters import IDENTITY, Parameters
 from hwgen.shared.plan import QUEUE_WORDS, Layout
+from hwgen.shared.taps import serial_input
 
 
 class SharedCore(wiring.Component):
@@ -31,21 +32,35 @@ class SharedCore(wiring.Component):
 
     `s_axis` never stalls within a frame, and stalls after it until its result is on `m_axis`. A
     loadable core takes packets on `s_load` while it is idle, and shows the `network_id` that they
-    set. Reset keeps what was loaded. No path runs from an input to an output.
+    set. Reset keeps what was loaded. No path runs from an input to an output. For an event
+    network, `s_axis` is that of an `EventInput`.
     """
 
     def __init__(self, layout: Layout) -> None:
         self._layout, self._parameters = layout, Parameters(layout)
-        super().__init__(core_signature(layout.plan.input_bytes, layout.plan.loadable))
+        super().__init__(
+            core_signature(layout.network, layout.plan.input_bytes, layout.plan.loadable)
+        )
 
     def elaborate(self, platform: object) -> Module:
         m, image = Module(), Module()
         network, write = self._layout.network, self._load(m)
-        image.submodules.framer = framer = Framer(network.coding, network.input_shape.size, 1)
-        image.submodules.feed = feed = Feed(network)
+        binning, inputs = network.binning, network.input_shape.size
+        if not binning:
+            image.submodules.framer = framer = Framer(network.generator, inputs, 1)
+        image.submodules.feed = feed = Feed(network) if binning else ImageFeed(network)
         decision = self._layers(m, image, feed, write)
         m.submodules.npu = DomainRenamer(IMAGE_DOMAIN)(image)
+        if binning:
+            m.submodules.events = events = EventInput(binning, serial_input(network))
+            wiring.connect(m, events.o, feed.i)
+            events.attach(m, self, decision.decided, decision.result)
+            m.d.comb += events.wanted.eq(~feed.fed)
+        else:
+            self._take_images(m, framer, feed, decision)
+        return m
 
+    def _take_images(self, m: Module, framer: Framer, feed: Feed, decision: SerialDecision) -> None:
         accepting, framed = Signal(), Signal()
         finished = decision.decided & framed
         hand_over(m, self.m_axis, finished, decision.result, framer.malformed.payload)
@@ -66,7 +81,6 @@ class SharedCore(wiring.Component):
             framer.i.tlast.eq(self.s_axis.tlast),
             framer.malformed.room.eq(1),
         ]
-        return m
 
     def _load(self, m: Module) -> Any:
         """The writes to all parameters."""
@@ -178,4 +192,4 @@ class SharedCore(wiring.Component):
             busy, ends = sequencer.turn.index == index, later_ends if index else sequencer.again
             work[step.task.conv.name] = Cat(busy, 0, busy & ends)
         for layer in network.layer_names:
-            top.d.comb += Signal(3, name=work_tap(layer)).eq(work.get(layer, 0))
+            tap_work(top, layer, work.get(layer, 0))

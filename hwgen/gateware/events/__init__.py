@@ -1,0 +1,1 @@
+"""The event input, which takes the place of the framer, the image store and the generator."""
