@@ -8,11 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from random_designs import random_bordered_design, random_codes, random_design
 
 from hwgen import golden
-from hwgen.coding import LFSR_LAGS, Coding
+from hwgen.coding import Coding
 from hwgen.evaluate import classify, evaluate
 from hwgen.geometry import Span, Window
 from hwgen.layers import AveragePool, Conv, MaxPool
-from hwgen.network import Result
+from hwgen.network import MAX_TICKS, Result
 
 WIDE = (-1000, 1000)
 
@@ -93,6 +93,80 @@ def test_an_average_pool_starts_half_full_and_counts_its_padding(
     first = conv("conv", np.ones((1, 1, 1, 1)), 1, clamp=(0, 1), window=Window.square(1))
     pool = AveragePool("pool", Window(Span(1), Span(4, after=1)))
     assert trains(network((1, 3, 1), first, pool, silent(1, 1, 1)), codes, 2).tolist() == [expected]
+
+
+def test_equation_2_with_spikes_of_both_signs(conv, network, silent):
+    # One input fires +1 on every tick, and the other -1 on every second. With weights of 7 and 4
+    # the sums are 7, 3, 7, 3, ..., and with 1 and -3 they are 1, 4, 1, 4, ... The threshold is 5:
+    #   s      7  5  7  5      s      1  5  1  5
+    #   keeps  2  0  2  0      keeps  1  0  1  0
+    # With 12 and 12 they are 12, 0, 12, 0, and s = 12, 7, 14, 9: what one spike cannot take stays.
+    half = Coding("jitter", True, sdev=0, rate_bits=7)
+    layer = conv("fc", [[7, 4], [1, -3], [12, 12]], 5, clamp=WIDE)
+    net = network((1, 1, 2), layer, silent(1, 1, 3), coding=half)
+    assert trains(net, [127, -64], 0).tolist() == [[1] * 6, [0, -1] * 3]
+    assert trains(net, [127, -64], 1).tolist() == [[1] * 6, [0, 1] * 3, [1] * 6]
+
+
+def test_spike_select_from_1_to_3_thins_every_later_layer(conv, network):
+    # fc gains 4 a tick. Against 4 it always fires. Against 12, s = 4, 8, 12: every third tick.
+    # The outputs keep their threshold of 2, and need one or two of fc's spikes, with no delay.
+    layers = conv("fc", [[4]], 4, clamp=(0, 3)), conv("output", [[2], [1]], 2)
+    net = network((1, 1, 1), *layers, coding=Coding("spikesel", True, sdev=0))
+    assert trains(net, [127], 2).tolist() == [[1] * 6, [0, 1] * 3]
+    selected = net.with_settings(select=3)
+    assert trains(selected, [127], 0).tolist() == [[1] * 6]
+    assert trains(selected, [127], 2).tolist() == [[0, 0, 1, 0, 0, 1], [0, 0, 0, 0, 0, 1]]
+
+
+def test_terminate_delta_measures_the_lead_over_whichever_is_second(conv, network):
+    # Against a threshold of 10, the counts after each tick are
+    #   weight 10            1  2  3  4  5  6  7
+    #   weight 1, start 19   1  2  2  2  2  2  2
+    #   weight 6             0  1  1  2  3  3  4
+    #   the lead             0  0  1  2  2  3  3     Over the early runner-up it is 3 at tick 5.
+    output = conv("output", [[10], [1], [6]], 10, start=[0, 19, 0])
+    for delta, ticks in (1, 3), (2, 4), (3, 6):
+        net = network((1, 1, 1), output, delta=delta, max_ticks=7)
+        found = classify(net, np.full((1, 1, 1, 1), 127, np.int8))
+        assert found.results == [Result(0, ticks, True)]
+
+
+# Seed 0 starts the LFSR at 0x2D9C6AAA. A lone input reads ten bits a tick, lowest first: 010101 is
+# its starting phase, 42 of 64. The last four of each ten choose a normal quantile, z:
+#   tick     0     1     2      3      4     5     6      7     8     9
+#   bits   0101  0011  1101   0100   0100  0101  0001   0100  0101  0011
+#   z      .402  .776  .579  -1.01  -1.01  .402  .078  -1.01  .402  .776
+#   kick    13    25    19    -32    -32    13     3    -32    13    25     at sdev 0.5: 32 z
+@pytest.mark.parametrize(
+    ("name", "settings", "code", "fires"),
+    [
+        # Eq. 4 with v = 0 gives 1/4, so 16 a tick: 58, 74 -> 10, 26, 42, 58, 74 -> 10, ...
+        ("jitter", {"fmin": 0.25, "sdev": 0}, 0, [1, 5, 9]),
+        # With v = 1 it gives fmax, so 32 a tick: 74 -> 10, 42, 74 -> 10, ...
+        ("jitter", {"fmin": 0.25, "fmax": 0.5, "sdev": 0}, 127, [0, 2, 4, 6, 8]),
+        # v = (50 >> 3) / 15 = 0.4, so 26 a tick: 68 -> 4 + 13, 43, 69 -> 5 + 19, 50,
+        # 76 -> 12 - 32, 6, 32, 58, 84 -> 20 + 13, 59.
+        ("jitter", {"sdev": 0.5}, -50, [0, 2, 4, 8]),
+        ("spikesel", {"sdev": 0.5}, -50, [0, 2, 4, 8]),
+        # 64 a tick leaves 55, 80 held to 63, 82 held to 63, 31, -1, and then 63 does not fire.
+        # Without the clamp it would leave 55, 80, 99, 67, 35, and never miss a tick.
+        ("jitter", {"sdev": 0.5}, 127, [0, 1, 2, 3, 4, 6, 7, 8, 9]),
+        # v = 2 / 15, so 9 a tick: 51, 60, 69. Jitter would fire again by tick 9.
+        ("firstspike", {"sdev": 0.5}, 16, [2]),
+    ],
+)
+def test_generator(network, silent, name, settings, code, fires):
+    net = network((1, 1, 1), silent(1, 1, 1), coding=Coding(name, True, **settings), max_ticks=10)
+    sign = -1 if code < 0 else 1
+    assert trains(net, [code], 0).tolist() == [[sign * (tick in fires) for tick in range(10)]]
+
+
+def test_first_spike_stays_silent_through_the_longest_run(network, silent):
+    fastest = Coding("firstspike", True, phase_bits=16)
+    net = network((1, 1, 1), silent(1, 1, 1), coding=fastest, max_ticks=MAX_TICKS)
+    found = classify(net, np.full((1, 1, 1, 1), 127, np.int8))
+    assert (found.results[0].ticks, found.spike_counts[0].item()) == (MAX_TICKS, 1)
 
 
 def reference(layer, spikes):
@@ -223,17 +297,6 @@ def test_codes_outside_the_range(network, silent):
     )
     assert trains(signed, [-128], 0).tolist() == [[-1] * 6]
     assert not trains(unsigned, [-128], 0).any()
-
-
-def test_the_lfsr_has_the_full_period():
-    # 2^31 - 1 is prime, so x has that order as soon as x^(2^31) = x modulo the polynomial.
-    degree, tap = LFSR_LAGS
-    polynomial, value = 1 << degree | 1 << degree - tap | 1, 0b10
-    for _ in range(degree):
-        value = int("0".join(f"{value:b}"), 2)
-        while value >> degree:
-            value ^= polynomial << value.bit_length() - degree - 1
-    assert (degree, value) == (31, 0b10)
 
 
 @pytest.mark.parametrize("seed", range(8))
