@@ -51,8 +51,11 @@ class Core:
         """Send `frames`, wait for as many results, and see that no more come."""
         for frame in frames:
             self.source.send_nowait(frame)
+        patience_ns = 10 * (self.design.cycle_limit + sum(map(len, frames))) * PERIOD_NS
         for _ in frames:
-            await with_timeout(self.sink.recv(), 10 * self.design.cycle_limit * PERIOD_NS, "ns")
+            await with_timeout(self.sink.recv(), patience_ns, "ns")
+        # An event core decides before a recording's end, and must still take the rest.
+        await with_timeout(self.source.wait(), patience_ns, "ns")
         await ClockCycles(self.dut.clk, QUIET_CYCLES)
         assert self.sink.empty(), "a result came for no frame"
         return read_trace(self.design, bytes(self.records))
@@ -126,7 +129,8 @@ async def reset_in_the_middle_leaves_no_trace(dut):
     core = await Core(dut).start()
     logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
     core.source.send_nowait(core.codes[-1].tobytes())
-    await ClockCycles(dut.clk, random.randint(1, 2 * core.design.input_beats + 30))
+    beats = core.codes[-1].nbytes // core.design.input_bytes
+    await ClockCycles(dut.clk, random.randint(1, 3 * beats + 60))
     await reset(dut)
     # The layers, and so the taps, see reset a cycle late.
     await ClockCycles(dut.clk, 2)

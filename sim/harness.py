@@ -12,10 +12,10 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
 import hwgen
-from hwgen.data import load_split
 from hwgen.design import Design
 from hwgen.errors import check_range
 from hwgen.overrides import split_options
+from hwgen.splits import codes_of, split_for
 from hwgen.verify.stimulus import patterns
 
 JOB_VARIABLE = "HWGEN_SIM_JOB"
@@ -42,8 +42,9 @@ class Job:
         design = hwgen.compile(network, layers=layers, **given(*HARDWARE_OPTIONS))
         if not option.data:
             return Job(design, patterns(network, option.images))
-        split = load_split(option.data, "test", network.input_shape, limit=option.images)
-        return Job(design, network.encode(split.images))
+        return Job(
+            design, codes_of(network, split_for(network, option.data, "test", option.images))
+        )
 
     @staticmethod
     def load():

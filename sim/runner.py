@@ -52,4 +52,5 @@ def run_block(job, folder, **options):
 
 def run_core(job, folder, **options):
     sources = {"core.v": job.design.verilog, "probe.sv": probe_verilog(job.design)}
-    run_bench("bench_core", PROBE_TOP, sources, job, folder, **options)
+    bench = "bench_events" if job.design.network.binning else "bench_core"
+    run_bench(bench, PROBE_TOP, sources, job, folder, **options)
