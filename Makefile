@@ -19,7 +19,7 @@ DATA_OPTION = $(call option,data,DATA)
 HARDWARE = $(call option,arch,ARCH) $(call option,board,BOARD)
 NETWORK = $(call quote,NET) $(CODING_OPTION)
 
-.PHONY: help fit rtl eval sweep sim bitstream flash doctor train regress test lint bench paper simulators
+.PHONY: help fit rtl eval sweep sim bitstream flash doctor train regress prove test lint bench paper simulators
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
@@ -51,12 +51,16 @@ doctor: .venv/base ## say what this machine lacks
 
 train: .venv/dev ## run the recipe train/NET.toml, and write build/NET-CODING.snn
 	$(BIN)/hwgen train train/$(call quote,NET).toml $(CODING_OPTION) $(DATA_OPTION) \
-		-o build/$(call quote,NET)-$(if $(value CODING),$(call quote,CODING),spikesel).snn $(ARGS)
+		-o build/$(call quote,NET)-$(if $(value CODING),$(call quote,CODING),$$( \
+		grep -qs '^\[events]' train/$(call quote,NET).toml && echo events || echo spikesel)).snn $(ARGS)
 
 regress: .venv/regress simulators ## run the cocotb regression, and write build/regress/results.xml
 	@mkdir -p build/regress
 	$(BIN)/pytest sim/regress.py --net=$(NETWORK) $(HARDWARE) $(DATA_OPTION) -v -n auto \
 		--basetemp=build/regress/work --junitxml=build/regress/results.xml $(ARGS)
+
+prove: .venv/dev ## run the proofs, and those of larger instances
+	$(BIN)/pytest formal/test_proofs.py formal/deep.py -n auto $(ARGS)
 
 test: .venv/dev simulators ## run all tests
 	$(BIN)/pytest -n auto $(ARGS)
