@@ -16,12 +16,14 @@ from hwgen.options import DEFAULT_BOARD
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
+    import nir
+
     from hwgen.data import Data
     from hwgen.design import Design
     from hwgen.link.driver import Connection
     from hwgen.network import Network
 
-__all__ = ["HwgenError", "compile", "connect", "convert", "load"]
+__all__ = ["HwgenError", "compile", "connect", "convert", "load", "to_nir"]
 
 
 def load(
@@ -46,19 +48,28 @@ def load(
     )
 
 
-def convert(model: object, data: Data, *, name: str = "converted", **options: Any) -> Network:
-    """Convert the ONNX file at a path, or a torch module, and print a summary on standard error.
+def convert(
+    model: object, data: Data | None = None, *, name: str = "converted", **options: Any
+) -> Network:
+    """Convert a model, and print a summary on standard error.
 
-    `data` is a path, an array of images, or a pair (images, labels). The `options` are those of
-    `hwgen convert`, such as `mean=0.5`, `max_drop=2` or `tune=True`.
+    `model` is the path of an ONNX or NIR file, a torch module, or a `nir.NIRGraph`. `data` is a
+    path, an array of images, or a pair (images or recordings, labels). The `options` are those of
+    `hwgen convert`, such as `mean=0.5`, `tune=True` or `reset="zero"`.
     """
-    from hwgen.conversion.options import Options
-    from hwgen.conversion.pipeline import convert_model
+    from hwgen.conversion.formats import convert_any
     from hwgen.conversion.summary import summarise
 
-    network = convert_model(model, data, name, Options(**options))
+    network = convert_any(model, data, name, options)
     print(summarise(network.provenance["conversion"]), file=sys.stderr)
     return network
+
+
+def to_nir(network: Network) -> nir.NIRGraph:
+    """The network as a NIR graph. Rules for which NIR has no field are in its metadata."""
+    from hwgen.nirgraph.export import graph_of
+
+    return graph_of(network)
 
 
 def compile(

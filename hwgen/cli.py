@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from hwgen import options
+from hwgen import nirgraph, options
 from hwgen.errors import HwgenError
 
 
@@ -96,8 +96,8 @@ def _add_hardware(parser: argparse.ArgumentParser) -> None:
 
 def _add_conversion(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="an ONNX file")
-    add("--data", type=Path, required=True, help="images like those that trained the model")
+    add("model", type=Path, metavar="MODEL", help="an ONNX file, or a .nir file")
+    add("--data", type=Path, help="images or recordings like those that trained the model")
     add("-o", "--output", type=Path, metavar="FILE", required=True, help="the network to write")
     drop = f"the points of accuracy that may be lost; default: {options.DEFAULT_MAX_DROP:g}"
     add("--max-drop", type=float, metavar="F", help=drop)
@@ -113,6 +113,12 @@ def _add_conversion(parser: argparse.ArgumentParser) -> None:
     add("--mean", type=float, nargs="+", metavar="F", help="then subtracted; one, or by channel")
     add("--std", type=float, nargs="+", metavar="F", help="then divided by")
     add("--bgr", action="store_true", help="the model takes blue first, as OpenCV gives it")
+    add = parser.add_argument_group(
+        "what a NIR file leaves unsaid, as it does --tick-us; default: settled on the data"
+    ).add_argument
+    add("--reset", choices=nirgraph.RESETS, help="what a spike does to the potential")
+    add("--floor", choices=nirgraph.FLOORS, help="the lowest potential: minus the threshold, or 0")
+    add("--polarity", choices=nirgraph.POLARITIES, help="the order of the graph's input channels")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -167,13 +173,15 @@ def _parser() -> argparse.ArgumentParser:
         if name in ("eval", "run"):
             add("--port", help="run on a board: auto, a serial device, sim, or netlist (iCE40)")
             add("--flashed", metavar="NET", help="what a reloadable board was flashed with")
-        if name not in ("train", "convert"):
+        if name not in ("train", "convert", "export"):
             _add_hardware(sub)
         if name in ("rtl", "build", "flash"):
             add("-o", "--output", type=Path, metavar="DIR", help="default: build/NET-CODING")
         return sub
 
-    command("convert", "turn a trained ONNX model into a spiking network")
+    command("convert", "turn a trained ONNX model or NIR graph into a spiking network")
+    add = command("export", "write a network as a NIR graph, for other simulators").add_argument
+    add("-o", "--output", type=Path, metavar="FILE", required=True, help="the .nir file to write")
     add = command("train", "train a CNN, convert it, and tune it as a spiking network").add_argument
     add(
         "-o", "--output", type=Path, metavar="FILE", required=True, help="the network file to write"

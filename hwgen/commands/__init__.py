@@ -8,6 +8,7 @@ from hwgen.commands.common import Report
 
 COMMANDS: dict[str, Callable[[Namespace], Report]] = {
     "convert": conversion.convert,
+    "export": conversion.export,
     "train": training.train,
     "eval": networks.evaluate,
     "run": networks.run,

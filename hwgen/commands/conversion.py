@@ -1,24 +1,39 @@
-"""The command that converts a user's own model."""
+"""The commands that bring a user's own model in, and take a network out."""
 
 from argparse import Namespace
-from dataclasses import fields
 
-from hwgen.commands.common import Report
+from hwgen.commands.common import Report, network_of
 from hwgen.files import check_writable
+from hwgen.options import DEFAULT_CODING, EVENTS
 
 
 def convert(args: Namespace) -> Report:
-    from hwgen.conversion.options import Options
-    from hwgen.conversion.pipeline import convert_model
+    from hwgen.conversion.formats import OPTION_NAMES, convert_any, is_nir
     from hwgen.conversion.summary import summarise
 
-    given = {field.name: getattr(args, field.name) for field in fields(Options)}
-    options = Options(**{name: value for name, value in given.items() if value is not None})
+    given = {name: getattr(args, name, None) for name in OPTION_NAMES}
     check_writable(args.output, args.model, args.data)
-    name = args.output.stem.removesuffix(f"-{options.coding}")
-    network = convert_model(args.model, args.data, name, options)
+    coding = EVENTS if is_nir(args.model) else args.coding or DEFAULT_CODING
+    network = convert_any(args.model, args.data, args.output.stem.removesuffix(f"-{coding}"), given)
     network.save(args.output)
     record = network.provenance["conversion"]
     return Report(
         record | {"network": str(args.output)}, f"{summarise(record)}\nwrote {args.output}"
+    )
+
+
+def export(args: Namespace) -> Report:
+    from hwgen.nirgraph.export import graph_of, write_graph
+    from hwgen.nirgraph.needs import needs_of
+
+    check_writable(args.output, args.net)
+    network = network_of(args)
+    graph = graph_of(network)
+    write_graph(graph, args.output)
+    needs = needs_of(network, graph)
+    lines = [f"{title:15}{text}" for title, text in needs.items()]
+    heading = "NIR has no fields for these, so they are in the metadata. Set them in the simulator:"
+    return Report(
+        {"graph": str(args.output), "needs": needs},
+        "\n".join([heading, *lines, f"wrote {args.output}"]),
     )

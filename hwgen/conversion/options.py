@@ -9,6 +9,11 @@ from hwgen.network import MAX_SELECT, MAX_TICKS
 from hwgen.options import DEFAULT_CODING, DEFAULT_MAX_DROP
 
 
+def flag(name: str) -> str:
+    """The option as it is typed."""
+    return f"--{name.replace('_', '-')}"
+
+
 @dataclass(frozen=True)
 class Options:
     input_shape: tuple[int, int, int] | None = None

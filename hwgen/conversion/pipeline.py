@@ -10,7 +10,7 @@ from typing import Any
 
 from hwgen.conversion.blame import accuracy_by_layer
 from hwgen.conversion.candidates import Candidate, Converter
-from hwgen.conversion.options import Options
+from hwgen.conversion.options import Options, flag
 from hwgen.conversion.pairing import pair
 from hwgen.conversion.parts import SAMPLE_IMAGES, TUNING_IMAGES, Part, divide
 from hwgen.conversion.quantise import centred
@@ -124,7 +124,7 @@ def _refusal(converter: Converter, plain: Candidate, stages: Sequence[float]) ->
     falls = (before - now for before, now in pairwise([stages[0], *after.values()]))
     layer, fall = max(zip(after, falls, strict=True), key=lambda item: item[1])
     fixed = [
-        f"--{name.replace('_', '-')}"
+        flag(name)
         for name in ("weight_bits", "select", "delta", "max_ticks")
         if getattr(options, name)
     ]

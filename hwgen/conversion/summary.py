@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from hwgen.conversion.scaling import Scaling
+from hwgen.nirgraph.summary import summary_lines
 
 
 def summarise(record: Mapping[str, Any]) -> str:
     """`record` is a network's `provenance["conversion"]`."""
+    lines = summary_lines(record) if record.get("format") == "nir" else _onnx_lines(record)
+    lines += [("note", note) for note in record["notes"]]
+    return "\n".join(f"{title:15}{text}" for title, text in lines)
+
+
+def _onnx_lines(record: Mapping[str, Any]) -> list[tuple[str, str]]:
     source = "test" if record["split"] == "test" else "training"
     widths = ", ".join(f"{name} {bits}" for name, bits in record["weight_bits"].items())
-    lines = [
+    return [
         ("import", record["proof"]),
         ("input", f"{record['input_shape']}; pictures of another size are fitted to it"),
         ("input scaling", _scaling(record["scaling"])),
@@ -24,9 +31,7 @@ def summarise(record: Mapping[str, Any]) -> str:
         ),
         ("bits", f"rates {record['rate_bits']}, {widths}"),
         ("settings", ", ".join(f"{key} {record[key]}" for key in ("select", "delta", "max_ticks"))),
-        *(("note", note) for note in record["notes"]),
     ]
-    return "\n".join(f"{title:15}{text}" for title, text in lines)
 
 
 def _scaling(found: Mapping[str, Any]) -> str:
