@@ -66,7 +66,7 @@ def convert_model(model: object, data: Data, name: str, options: Options) -> Net
         verdict = "before tuning it got" if best is tuned else "tuning was dropped: it got"
         notes.append(f"{verdict} {other.accuracy:.2f} % in {other.activity.ticks:.2f} ticks")
 
-    rounded = quantised_logits(plain.quantised, plain.network.coding, check.images)
+    rounded = quantised_logits(plain.quantised, plain.coding, check.images)
     stages = float_accuracy, check.accuracy(rounded), best.accuracy
     if not holds(best):
         raise HwgenError(_refusal(converter, plain, stages))
@@ -108,8 +108,8 @@ def _record(best: Candidate, stages: Sequence[float]) -> dict[str, Any]:
         "spikes": sum(best.activity.spikes),
         "tuned": best.tuned,
         "weight_bits": dict(best.bits),
-        "rate_bits": network.coding.rate_bits,
-        "phase_bits": network.coding.phase_bits,
+        "rate_bits": best.coding.rate_bits,
+        "phase_bits": best.coding.phase_bits,
         "percentile": best.headroom.percentile,
         "select": network.select,
         "delta": network.delta,

@@ -1,5 +1,6 @@
 """Writes a network as a NIR graph whose values are its own integers."""
 
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from hwgen.border import varies
 from hwgen.errors import HwgenError, concerning
 from hwgen.files import replacing
-from hwgen.geometry import Shape, Window
+from hwgen.geometry import Shape, Span, Window
 from hwgen.importing.runtime import Array
 from hwgen.layers import AveragePool, Conv, MaxPool
 from hwgen.network import Network
@@ -89,9 +90,16 @@ def _sum_pool(window: Window) -> nir.SumPool2d:
     return nir.SumPool2d(kernel, stride, np.zeros(2, np.int64))
 
 
+def _evened(span: Span, length: int) -> Span:
+    """A stride may never reach the padding after the map, which then may match that before it."""
+    even = replace(span, after=span.before)
+    return even if even.positions(length) == span.positions(length) else span
+
+
 def _convolution(layer: Conv, source: Shape) -> nir.Conv2d:
     """NIR pads both ends alike, so the end that has less padding gets zeros in the kernel."""
-    spans, padding = (layer.window.rows, layer.window.columns), _paddings(layer.window)
+    spans = _evened(layer.window.rows, source.height), _evened(layer.window.columns, source.width)
+    padding = _paddings(Window(*spans))
     zeros = [(n - span.before, n - span.after) for span, n in zip(spans, padding, strict=True)]
     weights = np.pad(layer.weights.transpose(0, 3, 1, 2), [(0, 0), (0, 0), *zeros])
     stride = tuple(span.stride for span in spans)

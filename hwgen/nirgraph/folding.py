@@ -197,7 +197,8 @@ class _Folder:
         # No other rule has a use for a v_reset, so one that is not zero tells the rule.
         reset = recorded.get("reset", "zero" if resets.any() else None)
         given = self.bias, threshold, resets, start, reset, clamp
-        self._add(self.linear, FloatNeurons(kind, *fitted(self.linear, self.sources[-1]), *given))
+        window, weights = fitted(self.linear, self.sources[-1])
+        self._add(self.linear, FloatNeurons(kind, window, weights, *given))
         self.linear, self.bias = None, np.zeros(shape)
 
     def _add(self, linear: Linear, layer: FloatNeurons) -> None:

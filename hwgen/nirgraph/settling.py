@@ -142,7 +142,8 @@ class Search:
         def harmless(tried: Choice) -> bool:
             """A recording that turns right earns nothing, or the search would collect luck."""
             now_right, now_ticks = self._outcome(tried)
-            return np.mean(right & ~now_right) <= _MOST_LOST and now_ticks <= ticks * _MOST_SLOWER
+            lost = float(np.mean(right & ~now_right))
+            return lost <= _MOST_LOST and now_ticks <= ticks * _MOST_SLOWER
 
         def last_harmless(best: Choice, steps: Iterable[Choice]) -> Choice:
             return [best, *takewhile(harmless, steps)][-1]

@@ -57,15 +57,15 @@ def test_another_simulator_and_a_round_trip_give_the_same_spikes(reset, padding,
 
 
 def test_a_round_trip_keeps_the_whole_network(tmp_path, capsys):
-    hidden = conv("conv1", Window.square(3, 1, 1), 2, 4, "zero")
-    dense = conv("fc1", Window.whole(Shape(6, 5, 4)), 4, 6, "subtract")
+    hidden = conv("conv1", Window(Span(3, 2, 1, 0), Span(3, 2, 1, 1)), 2, 4, "zero")
+    dense = conv("fc1", Window.whole(Shape(3, 3, 4)), 4, 6, "subtract")
     network = replace(
         network_with(hidden, dense), activity=Activity(9, (1, 2, 3, 4)), dataset="own"
     )
     network.save(source := tmp_path / "net.snn")
     assert main(["export", str(source), "-o", str(tmp_path / "net.nir")]) == 0
     assert "subtract v_threshold in fc1, output;" in capsys.readouterr().out
-    assert nir.read(tmp_path / "net.nir").nodes["fc1_synapses"].weight.shape == (6, 120)
+    assert nir.read(tmp_path / "net.nir").nodes["fc1_synapses"].weight.shape == (6, 36)
     assert main(["convert", str(tmp_path / "net.nir"), "-o", str(tmp_path / "back.snn")]) == 0
     back = hwgen.load(tmp_path / "back.snn")
     assert network_identity(back) == network_identity(network)
