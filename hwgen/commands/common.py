@@ -84,7 +84,7 @@ def data_of(args: Namespace, dataset: str | None) -> Path:
     if args.data:
         return Path(args.data)
     if not dataset:
-        raise HwgenError("this network names no data set; pass --data with a folder or an .npz")
+        raise HwgenError("this network names no data set; pass one with --data")
     return find_dataset(dataset)
 
 

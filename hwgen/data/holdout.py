@@ -1,6 +1,7 @@
 """The part of a training split that is kept for validation."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,6 @@ def hold_out(split: Split, share: float, seed: int) -> NDArray[np.bool_]:
     return held
 
 
-def training_hash(codes: NDArray[np.int8], labels: NDArray[np.int64]) -> str:
-    """Recognises the images that were not held out."""
-    return hashlib.sha256(codes.tobytes() + labels.tobytes()).hexdigest()
+def training_hash(codes: NDArray[Any], labels: NDArray[np.int64]) -> str:
+    """Recognises the images or recordings that were not held out."""
+    return hashlib.sha256(b"".join(row.tobytes() for row in (*codes, labels))).hexdigest()

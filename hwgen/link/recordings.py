@@ -10,7 +10,7 @@ from hwgen.link.protocol import NO_RESULT, PIECE_FIELDS, Reply, cut_recording
 from hwgen.network import Codes, Network
 
 Ask = Callable[[Iterable[bytes]], Iterator[tuple[int, Reply]]]
-_NUMBERS = 256 ** PIECE_FIELDS["recording"]
+_NUMBER_BITS = 8 * PIECE_FIELDS["recording"]
 
 
 def send_recordings(network: Network, recordings: Codes, ask: Ask) -> Iterator[tuple[int, Reply]]:
@@ -21,10 +21,10 @@ def send_recordings(network: Network, recordings: Codes, ask: Ask) -> Iterator[t
     binning, shape = network.binning, network.input_shape
     assert binning
     # The board may still have the recording of a host that was killed.
-    first = secrets.randbelow(_NUMBERS)
+    first = secrets.randbits(_NUMBER_BITS)
     for index, beats in enumerate(recordings):
         needed = beats_of(binning, shape, spike_keys(binning, shape, beats, network.max_ticks))
-        yield index, _Transfer(cut_recording(needed, (first + index) % _NUMBERS)).finish(ask)
+        yield index, _Transfer(cut_recording(needed, (first + index) % 2**_NUMBER_BITS)).finish(ask)
 
 
 class _Transfer:

@@ -1,5 +1,6 @@
 """Measures a network at each combination of `select`, `delta` and `max_ticks`."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 from hwgen.design import Design
 from hwgen.errors import check_range
 from hwgen.estimate import activity_of
-from hwgen.network import Network
+from hwgen.network import MAX_TICKS, Codes, Network
 from hwgen.trials import run_trials
 
 SELECTS = (1, 2, 3, 4)
 DELTAS = (1, 2, 3, 4, 6, 8)
 LIMITS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+# An event network's ticks are the sensor's time, so its values are shares of its own.
+_DELTA_SHARES, _LIMIT_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 3 / 2, 2), (1 / 8, 1 / 4, 1 / 2, 3 / 4)
 # Each `select` takes a run of its own. The other settings share it.
 MOST_SELECTS = 16
 MOST_POINTS = 4096
@@ -42,7 +45,7 @@ class Point:
 
 def sweep(
     network: Network,
-    codes: NDArray[np.int8],
+    codes: Codes,
     labels: NDArray[np.int64],
     *,
     select: Iterable[int] | None = None,
@@ -54,9 +57,12 @@ def sweep(
 
     Cycles are the latency on the hardware of `design`, or None without one.
     """
-    selects = _axis(select, (*SELECTS, network.select))
-    deltas = _axis(delta, (*DELTAS, network.delta))
-    limits = _axis(max_ticks, (*LIMITS, network.max_ticks))
+    usual: tuple[Iterable[int], ...] = SELECTS, DELTAS, LIMITS
+    if network.binning:
+        usual = (), _around(network.delta, _DELTA_SHARES), _around(network.max_ticks, _LIMIT_SHARES)
+    selects = _axis(select, (*usual[0], network.select))
+    deltas = _axis(delta, (*usual[1], network.delta))
+    limits = _axis(max_ticks, (*usual[2], network.max_ticks))
     check_range("the count of values of select", len(selects), 1, MOST_SELECTS)
     check_range("the count of settings", len(selects) * len(deltas) * len(limits), 1, MOST_POINTS)
     # All are made first, so that a wrong value fails before any run.
@@ -74,6 +80,10 @@ def sweep(
                 Point(*setting, trial.accuracy, activity.ticks, sum(activity.spikes), cycles)
             )
     return points
+
+
+def _around(own: int, shares: Iterable[float]) -> list[int]:
+    return [min(math.ceil(own * share), MAX_TICKS) for share in shares]
 
 
 def _axis(given: Iterable[int] | None, usual: Iterable[int]) -> list[int]:

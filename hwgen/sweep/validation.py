@@ -6,19 +6,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.data import load_split
 from hwgen.data.holdout import hold_out, training_hash
 from hwgen.errors import HwgenError, check_range, concerning
-from hwgen.network import Network
+from hwgen.network import Codes, Network
 from hwgen.recipe import Recipe
 from hwgen.schema import parse
+from hwgen.splits import codes_of, split_for
 
 
 @dataclass(frozen=True)
 class Validation:
     """`held_out` says that these are known to be the images that training held out."""
 
-    codes: NDArray[np.int8]
+    codes: Codes
     labels: NDArray[np.int64]
     held_out: bool
     description: str
@@ -26,8 +26,8 @@ class Validation:
 
 def validation_set(network: Network, data: str | Path, *, unseen: bool = False) -> Validation:
     """The part of the training split that training held out, or all of an `unseen` one."""
-    split = load_split(data, "train", network.input_shape, class_names=network.class_names)
-    codes, labels = network.encode(split.images), split.labels
+    split = split_for(network, data, "train")
+    codes, labels = codes_of(network, split), split.labels
     trained_on = network.provenance.get("training_sha256")
     share, seed = _holdout_settings(network)
     try:
