@@ -36,8 +36,8 @@ def hand_over(
 ) -> Value:
     """Put a `finished` image's result on `m_axis`, and return a pulse that follows by a cycle.
 
-    `IMAGE_DOMAIN` is reset with that pulse, and in the cycle after a reset. Without a
-    `last`, `tlast` is always high.
+    `IMAGE_DOMAIN` is reset with that pulse, and in the cycle after a reset, when `finished` must
+    be low. Without a `last`, `tlast` is always high.
     """
     restart, result = Signal(name=RESTART_TAP), Signal(RESULT)
     taking = finished & ~m_axis.tvalid & ~restart

@@ -111,8 +111,9 @@ class EventInput(wiring.Component):
             freed.eq(delay_valid(m, reading.wraps, self.latency + 1)),
             self.o.payload.eq(banks.spikes),
             self.o.valid.eq(delay_valid(m, banks.read, self.latency) & ~dropping),
-            # A layer that drops a map's last rows can decide before the tick has been sent.
-            self.finished.eq(self.decided & ~busy if continuous else self.decided),
+            # A decision outlives reset by a cycle. And a layer that drops a map's last rows can
+            # decide before the tick has been sent.
+            self.finished.eq(self.decided & ~dropping & ~(busy & continuous)),
             self.work.eq(Mux(dropping, 0, Cat(banks.read, ~room | ~self.wanted, reading.wraps))),
         ]
         return m
