@@ -19,7 +19,7 @@ DATA_OPTION = $(call option,data,DATA)
 HARDWARE = $(call option,arch,ARCH) $(call option,board,BOARD)
 NETWORK = $(call quote,NET) $(CODING_OPTION)
 
-.PHONY: help fit rtl eval sweep sim bitstream flash doctor train regress prove test lint bench paper simulators
+.PHONY: help fit rtl eval sweep sim bitstream flash doctor train regress soak prove test lint bench paper simulators
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
@@ -58,6 +58,9 @@ regress: .venv/regress simulators ## run the cocotb regression, and write build/
 	@mkdir -p build/regress
 	$(BIN)/pytest sim/regress.py --net=$(NETWORK) $(HARDWARE) $(DATA_OPTION) -v -n auto \
 		--basetemp=build/regress/work --junitxml=build/regress/results.xml $(ARGS)
+
+soak: .venv/dev simulators ## check 1,000 random designs against the golden model; it resumes
+	PYTHONPATH=tests $(BIN)/python sim/soak.py $(ARGS)
 
 prove: .venv/dev ## run the proofs, and those of larger instances
 	$(BIN)/pytest formal/test_proofs.py formal/deep.py -n auto $(ARGS)
