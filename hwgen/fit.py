@@ -3,6 +3,7 @@
 from typing import Any
 
 from hwgen.board.catalog import find_board
+from hwgen.columns import align
 from hwgen.design import Design
 from hwgen.footprint import RESOURCES, footprint
 from hwgen.hardware import SharedNpu
@@ -64,16 +65,9 @@ def fit_table(facts: dict[str, Any]) -> list[list[str]]:
 
 
 def fit_text(facts: dict[str, Any]) -> str:
-    table = fit_table(facts)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = (
-        "  ".join(
-            (cell.ljust if at < 2 else cell.rjust)(widths[at]) for at, cell in enumerate(line)
-        ).rstrip()
-        for line in table
-    )
     return (
-        "\n".join(lines) + f"\n\nestimated latency: {facts['latency_cycles']:,.0f} cycles, "
+        f"{align(fit_table(facts), names=2)}\n\n"
+        f"estimated latency: {facts['latency_cycles']:,.0f} cycles, "
         f"{facts['latency_us']:,.1f} µs at {facts['clock_mhz']:g} MHz\n"
         f"bottleneck: {facts['bottleneck']}"
     )

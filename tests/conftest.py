@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from hwgen.cli import main
 from hwgen.coding import Coding
 from hwgen.geometry import Shape, Window
 from hwgen.layers import Conv
@@ -13,6 +14,21 @@ def private_cache(tmp_path_factory):
         patch.setenv("HWGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("HWGEN_DATA", raising=False)
         yield
+
+
+@pytest.fixture
+def call(capsys, tmp_path, monkeypatch):
+    """Runs the command line in `tmp_path`, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args):
+        try:
+            status = main(list(map(str, args)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture

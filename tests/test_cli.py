@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 import hwgen
-from hwgen.cli import main
 from hwgen.ports import unpack_result
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -20,20 +19,6 @@ SIGNS = {
     "keep-right": 38,
     "speed-limit-50": 2,
 }
-
-
-@pytest.fixture
-def call(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*args):
-        try:
-            status = main(list(map(str, args)))
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize("coding", ["jitter", "spikesel", "firstspike"])

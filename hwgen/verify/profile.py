@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
+from hwgen.columns import align
 from hwgen.ports import unpack_result
 from hwgen.verify.probe import Trace
 
@@ -63,9 +64,4 @@ def bottleneck(profile: Profile) -> str:
 def profile_text(profile: Profile) -> str:
     table = [["cycles", *(field.name for field in fields(StageCycles))]]
     table += [[layer, *(f"{n:,.1f}" for n in astuple(row))] for layer, row in profile.items()]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = (
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
-        for name, *figures in table
-    )
-    return "\n".join([*lines, f"bottleneck: {bottleneck(profile)}"])
+    return f"{align(table, names=1)}\nbottleneck: {bottleneck(profile)}"

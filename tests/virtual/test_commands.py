@@ -9,15 +9,13 @@ from host_bench import booting_design, retrained
 from PIL import Image
 
 import hwgen
-from hwgen.cli import main
 from hwgen.link.driver import Connection
 
 
 @pytest.fixture
-def call(tmp_path, monkeypatch, capsys):
+def call(call, monkeypatch):
     """The planner gives the design whose simulation the other tests have built."""
     design = booting_design()
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(hwgen, "compile", lambda network, **_: replace(design, network=network))
     design.network.save("first.snn")
     retrained(design.network).save("second.snn")
@@ -26,8 +24,8 @@ def call(tmp_path, monkeypatch, capsys):
     Image.fromarray(images[0, ..., 0]).save("a.png")
 
     def run(*args):
-        status = main([*args, "--json"])
-        return status, json.loads(capsys.readouterr().out)
+        status, out, _ = call(*args, "--json")
+        return status, json.loads(out)
 
     return run
 

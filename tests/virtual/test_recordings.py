@@ -13,7 +13,6 @@ import hwgen
 from hwgen import HwgenError
 from hwgen.beats import pack_events, recordings_of, unpack_events
 from hwgen.binning import Binning, Sensor
-from hwgen.cli import main
 from hwgen.geometry import Shape, Window
 from hwgen.golden_events import beats_of
 from hwgen.layers import Conv
@@ -48,12 +47,6 @@ def recordings(count, seed=0):
         return pack_events(times, x, y, rng.random(events) < rng.random())
 
     return recordings_of(map(one, rng.choice([1, 200, 900, 900], count)))
-
-
-@pytest.fixture(autouse=True)
-def seeded_numbers(monkeypatch):
-    rng = np.random.default_rng(0)
-    monkeypatch.setattr("secrets.randbits", lambda bits: int(rng.integers(2**bits)))
 
 
 @pytest.fixture
@@ -119,9 +112,8 @@ def test_the_link_refuses_continuous_mode():
 
 
 @pytest.fixture
-def call(tmp_path, monkeypatch, capsys):
+def call(call, tmp_path):
     """Runs a command on tiny.snn, beside a data set that has the network's answers for labels."""
-    monkeypatch.chdir(tmp_path)
     network, codes = design().network, recordings(9)
     network.save("tiny.snn")
     for n, (beats, result) in enumerate(zip(codes, golden(network, codes), strict=True)):
@@ -130,8 +122,9 @@ def call(tmp_path, monkeypatch, capsys):
         np.save(folder / f"{n}.npy", np.rec.fromarrays(unpack_events(beats)[:4], names="t,x,y,p"))
 
     def run(command, *args):
-        assert main([command, "tiny.snn", *map(str, args), "--json"]) == 0
-        return json.loads(capsys.readouterr().out)
+        status, out, err = call(command, "tiny.snn", *args, "--json")
+        assert status == 0, err
+        return json.loads(out)
 
     return run
 

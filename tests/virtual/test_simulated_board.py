@@ -36,12 +36,6 @@ def kill_after(line, count):
     line.outward = outward
 
 
-@pytest.fixture(autouse=True)
-def seeded_tags(monkeypatch):
-    rng = np.random.default_rng(0)
-    monkeypatch.setattr("secrets.randbits", lambda bits: int(rng.integers(2**bits)))
-
-
 @pytest.fixture
 def fixed():
     with closing(rtl_board(fixed_design())) as port:
