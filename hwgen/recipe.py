@@ -4,12 +4,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hwgen.binning import Binning, BinningOptions, Sensor
 from hwgen.errors import HwgenError, check_choice, check_range, concerning
+from hwgen.geometry import Shape
 from hwgen.network import MAX_NEURONS, MAX_SELECT, MAX_TICKS
-from hwgen.options import CODINGS
+from hwgen.options import CODINGS, DEFAULT_CODING, DEFAULT_TICK_US, EVENTS
 from hwgen.preprocess import LocalContrast
 from hwgen.schema import parse, read_toml
-from hwgen.topology import is_topology, parse_topology
+from hwgen.topology import has_polarities, is_topology, parse_topology
+
+# An event network sees few spikes in a tick.
+_EVENT_DEFAULTS = {"max_ticks": 128, "percentile": 90, "tuning": {"patience": 1}, EVENTS: {}}
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,29 @@ class Tuning(Schedule):
 
 
 @dataclass(frozen=True)
+class EventInput:
+    """The `BinningOptions`, and how recordings are taught: in windows of `window` ticks.
+
+    An epoch has at least `lessons` windows. `moved_digits` adds simulated recordings of MNIST.
+    """
+
+    sensor: tuple[int, int] | None = None
+    crop: tuple[int, int] | None = None
+    downscale: int | None = None
+    tick_us: int = DEFAULT_TICK_US
+    window: int | None = None
+    lessons: int = 10_000
+    moved_digits: bool = False
+
+    def __post_init__(self) -> None:
+        check_range("events.window", 1 if self.window is None else self.window, 1, MAX_TICKS)
+        check_range("events.lessons", self.lessons, 1, 10_000_000)
+
+    def binning(self, shape: Shape, sensor: Sensor) -> Binning:
+        return BinningOptions(sensor, self.crop, self.downscale, self.tick_us).binning(shape)
+
+
+@dataclass(frozen=True)
 class Recipe:
     """`delta` is searched on validation data unless it is given."""
 
@@ -83,6 +111,7 @@ class Recipe:
     dataset: str | None = None
     class_names: tuple[str, ...] | None = None
     contrast: LocalContrast | None = None
+    events: EventInput | None = None
     augment: Augmentation = Augmentation()
     training: Schedule = Schedule()
     tuning: Tuning = field(default_factory=Tuning)
@@ -106,7 +135,8 @@ class Recipe:
                 check_choice(f"layer in {setting}", layer, hidden)
         if self.class_names and len(set(self.class_names)) < len(self.class_names):
             raise HwgenError("class_names has a name twice; give each class its own")
-        check_choice("coding", self.coding, CODINGS)
+        check_choice("coding", self.coding, (*CODINGS, EVENTS))
+        self._check_input(shapes[0].source.channels)
         check_range("select", self.select, 1, MAX_SELECT)
         check_range("training.epochs", self.training.epochs, 1, 10_000)
         check_range("validation", self.validation, 0.01, 0.5)
@@ -117,14 +147,40 @@ class Recipe:
         check_range("tolerance", self.tolerance, 0, 100)
         check_range("seed", self.seed, 0, 2**32 - 1)
 
+    def _check_input(self, channels: int) -> None:
+        if (self.coding == EVENTS) != bool(self.events):
+            raise HwgenError(
+                f"the coding {self.coding} is for images, so it takes no recordings, no [events] "
+                "table, and none of --sensor, --crop, --downscale and --tick-us"
+            )
+        if not self.events:
+            check_choice("count of an image's channels", channels, (1, 3))
+            return
+        check_choice("count of an event input's channels", channels, (1, 2))
+        for_images = {
+            "contrast": self.contrast,
+            "select": self.select != 1,
+            "augment.gain": self.augment.gain,
+            "augment.overlay": self.augment.overlay,
+        }
+        for setting, given in for_images.items():
+            if given:
+                raise HwgenError(f"{setting} is for images; leave it out for events")
 
-def load_recipe(source: str | Path, coding: str, overrides: dict[str, Any]) -> Recipe:
+
+def load_recipe(source: str | Path, coding: str | None, overrides: dict[str, Any]) -> Recipe:
     """Read a recipe file, or make the default recipe for a topology string.
 
     A file's table for `coding` overrides the rest of it, a file its `base`, and `overrides` all.
+    With no `coding`, a table of events, or an input of two channels, asks for events.
     """
-    defaults = {"coding": coding, "select": 2 if coding == "spikesel" else 1}
-    if not (files := recipe_files(source)):
+    files = recipe_files(source)
+    whole = _merged({"topology": source}, *reversed(files.values()))
+    takes_events = EVENTS in whole or has_polarities(str(whole["topology"]))
+    coding = coding or (EVENTS if takes_events else DEFAULT_CODING)
+    defaults: dict[str, Any] = {"coding": coding, "select": 2 if coding == "spikesel" else 1}
+    defaults |= _EVENT_DEFAULTS if coding == EVENTS else {}
+    if not files:
         if is_topology(str(source)):
             return parse(Recipe, _merged(defaults, {"topology": str(source)}, overrides))
         raise HwgenError(
@@ -135,7 +191,9 @@ def load_recipe(source: str | Path, coding: str, overrides: dict[str, Any]) -> R
         settings = [defaults]
         for common in reversed(files.values()):
             tables = {name: common.pop(name, {}) for name in CODINGS}
-            if not isinstance(own := tables.get(coding), dict) or "coding" in common | own:
+            if coding == EVENTS and any(tables.values()):
+                raise HwgenError(f"the tables {', '.join(CODINGS)} are for images; leave them out")
+            if not isinstance(own := tables.get(coding, {}), dict) or "coding" in common | own:
                 raise HwgenError(f"--coding picks the coding, from the tables {', '.join(CODINGS)}")
             settings += common, own
         return parse(Recipe, _merged(*settings, overrides))

@@ -33,13 +33,18 @@ def is_topology(text: str) -> bool:
     return bool(_INPUT.fullmatch(text.lower().split("-")[0]))
 
 
+def has_polarities(text: str) -> bool:
+    """Whether the input has two channels, as only events have."""
+    return is_topology(text) and text.split("-")[0][-2:].lower() == "x2"
+
+
 def parse_topology(text: str) -> list[LayerShape]:
     with concerning(f"topology {text!r}"):
         head, *parts = text.lower().split("-")
         if not (found := _INPUT.fullmatch(head)) or not parts:
             raise HwgenError(_GRAMMAR)
         shape = Shape(*map(int, found.groups()))
-        check_choice("count of input channels", shape.channels, (1, 3))
+        check_choice("count of input channels", shape.channels, (1, 2, 3))
         layers: list[LayerShape] = []
         seen: Counter[str] = Counter()
         for index, part in enumerate(parts, start=1):

@@ -3,10 +3,11 @@
 from argparse import Namespace
 from importlib.util import find_spec
 
-from hwgen.commands.common import Report, data_of
+from hwgen.commands.common import Report, data_of, event_settings
+from hwgen.data import holds_recordings
 from hwgen.errors import HwgenError
 from hwgen.files import check_writable
-from hwgen.options import DEFAULT_CODING
+from hwgen.options import EVENTS
 
 
 def train(args: Namespace) -> Report:
@@ -23,7 +24,10 @@ def train(args: Namespace) -> Report:
         training=given(epochs=args.epochs),
         tuning=given(epochs=args.tune_epochs),
     )
-    recipe = load_recipe(args.source, args.coding or DEFAULT_CODING, overrides)
+    if events := event_settings(args):
+        overrides[EVENTS] = events
+    coding = args.coding or (EVENTS if args.data and holds_recordings(args.data) else None)
+    recipe = load_recipe(args.source, coding, overrides)
     if not find_spec("torch"):
         raise HwgenError("training needs torch; run `make train`, or `pip install '.[train]'`")
     check_writable(args.output, args.data, *recipe_files(args.source))
@@ -33,9 +37,10 @@ def train(args: Namespace) -> Report:
     network = train_network(recipe, data_of(args, recipe.dataset), name)
     network.save(args.output)
     found = network.provenance["validation"]
+    kind = "recordings" if recipe.events else "images"
     return Report(
         found | {"network": str(args.output), "delta": network.delta},
-        f"wrote {args.output}\non {found['images']:,} held-out training images: "
+        f"wrote {args.output}\non {found['images']:,} held-out training {kind}: "
         f"float {found['float_accuracy']:.2f} %, spiking {found['accuracy']:.2f} % "
         f"in {found['ticks']:.2f} ticks at delta {network.delta}",
     )

@@ -12,7 +12,7 @@ from hwgen.recipe import Augmentation
 _WARP_POINTS = 5
 
 
-def distort(values: Tensor, limits: Augmentation) -> Tensor:
+def distort(values: Tensor, limits: Augmentation, mode: str = "bilinear") -> Tensor:
     count, _, height, width = values.shape
 
     def spread(limit: float, *shape: int) -> Tensor:
@@ -29,7 +29,7 @@ def distort(values: Tensor, limits: Augmentation) -> Tensor:
         moves = spread(2 * limits.warp, 2, _WARP_POINTS, _WARP_POINTS)
         field = functional.interpolate(moves, (height, width), mode="bilinear", align_corners=True)
         grid += field.permute(0, 2, 3, 1)
-    moved = functional.grid_sample(values, grid, padding_mode="border", align_corners=False)
+    moved = functional.grid_sample(values, grid, mode, padding_mode="border", align_corners=False)
     if limits.overlay:
         moved += moved.roll(1, dims=0).flip(2) * spread(limits.overlay, 1, 1, 1)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.network import Network
+from hwgen.network import Codes, Network
 from hwgen.raster import ceil_div
 from hwgen.trials import cheapest_within, run_trials
 
@@ -16,7 +16,7 @@ _MOST_SEEDS = 3
 
 def calibrate(
     network: Network,
-    codes: NDArray[np.int8],
+    codes: Codes,
     labels: NDArray[np.int64],
     delta: int | None,
     tolerance: float,
@@ -24,11 +24,9 @@ def calibrate(
     """The setting with the fewest ticks, within `tolerance` points of the most accurate one."""
     deltas = [delta] if delta else [d for d in _DELTAS if d <= max(1, network.max_ticks // 4)]
     seeds = range(1, min(_MOST_SEEDS, ceil_div(_ENOUGH_RUNS, len(labels))) + 1)
+    variants = [network] if network.binning else [network.with_settings(seed=s) for s in seeds]
     grid = deltas, [network.max_ticks], _THRESHOLD_SCALES
-    runs = [
-        run_trials(network.with_settings(seed=seed), codes, labels, *grid, title="calibrating")
-        for seed in seeds
-    ]
+    runs = [run_trials(variant, codes, labels, *grid, title="calibrating") for variant in variants]
     figures = [[(trial.accuracy, trial.activity.ticks) for trial in run] for run in runs]
     accuracy, ticks = np.mean(figures, axis=0).T
     return runs[0][cheapest_within(tolerance, accuracy, ticks)].applied_to(network)

@@ -2,6 +2,7 @@
 
 import math
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -34,31 +35,37 @@ def pool(values: Tensor, shape: LayerShape) -> Tensor:
 
 
 class FloatConv(nn.Module):
-    """A convolution and, in a hidden layer, a batch norm that conversion folds into it."""
+    """A convolution and, if hidden and biased, a batch norm that conversion folds into it."""
 
-    def __init__(self, shape: LayerShape, hidden: bool) -> None:
+    def __init__(self, shape: LayerShape, hidden: bool, biased: bool) -> None:
         super().__init__()
-        self.window = shape.window
+        self.window, self.hidden = shape.window, hidden
         kernel = shape.window.rows.kernel, shape.window.columns.kernel
-        self.conv = nn.Conv2d(shape.source.channels, shape.output.channels, kernel, bias=not hidden)
-        self.norm = nn.BatchNorm2d(shape.output.channels) if hidden else None
+        self.conv = nn.Conv2d(
+            shape.source.channels, shape.output.channels, kernel, bias=biased and not hidden
+        )
+        self.norm = nn.BatchNorm2d(shape.output.channels) if biased and hidden else None
+        if not biased:
+            # With no batch norm, torch's default would let the signal fade from layer to layer.
+            nn.init.kaiming_normal_(self.conv.weight)
 
     def forward(self, values: Tensor) -> Tensor:
         values = convolve(values, self.conv.weight, self.conv.bias, self.window)
-        return functional.relu(self.norm(values)) if self.norm else values
+        values = self.norm(values) if self.norm else values
+        return functional.relu(values) if self.hidden else values
 
     def folded(self) -> tuple[Tensor, Tensor]:
         conv = nn.utils.fuse_conv_bn_eval(self.conv, self.norm) if self.norm else self.conv
-        assert conv.bias is not None
-        return conv.weight.detach(), conv.bias.detach()
+        bias = torch.zeros(len(conv.weight)) if conv.bias is None else conv.bias
+        return conv.weight.detach(), bias.detach()
 
 
 class Cnn(nn.Module):
-    def __init__(self, shapes: list[LayerShape]) -> None:
+    def __init__(self, shapes: list[LayerShape], biased: bool = True) -> None:
         super().__init__()
-        self.shapes = shapes
+        self.shapes, self.biased = shapes, biased
         self.convs = nn.ModuleDict(
-            {s.name: FloatConv(s, hidden=s is not shapes[-1]) for s in shapes if not s.pool}
+            {s.name: FloatConv(s, s is not shapes[-1], biased) for s in shapes if not s.pool}
         )
 
     def activations(self, values: Tensor) -> list[Tensor]:

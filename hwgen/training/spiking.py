@@ -163,17 +163,19 @@ class SpikingNet(nn.Module):
                     hidden,
                 )
             )
+            convs[-1].bias.requires_grad_(cnn.biased)
             before = float(scale)
         return cls(cnn.shapes, convs)
 
     def forward(
-        self, counts: Tensor, ticks: int, watched: Collection[str]
+        self, counts: Tensor, ticks: int, watched: Collection[str], span: int = 1
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """The output's charge by tick, image and class, and the rates of the `watched` layers.
 
-        A layer's rates are its mean spikes a tick, up to each tick.
+        A layer's rates are its mean spikes a tick, up to each tick. With a `span`, only every
+        `span`th tick is seen, and `ticks` counts those.
         """
-        elapsed = torch.arange(1.0, ticks + 1).view(-1, 1, 1, 1, 1)
+        elapsed = torch.arange(1.0, ticks + 1).view(-1, 1, 1, 1, 1) * span
         rates = {}
         charge = counts
         for shape, following in pairwise(self.shapes):
@@ -187,7 +189,7 @@ class SpikingNet(nn.Module):
                     charge = pool(counts, shape).unflatten(0, (ticks, -1)) + start
                 else:
                     charge = self._conv(shape).charge(counts, elapsed)
-                counts = _count_spikes(charge.detach())
+                counts = _count_spikes(charge.detach(), span)
             # A max pool takes its gradient from the charge.
             if shape.name in watched or following.pool is not MaxPool:
                 smooth: Tensor = _Staircase.apply(charge, counts.unflatten(0, (ticks, -1)), elapsed)  # type: ignore[no-untyped-call]
@@ -215,10 +217,10 @@ class SpikingNet(nn.Module):
         return conv
 
 
-def _count_spikes(charge: Tensor) -> Tensor:
+def _count_spikes(charge: Tensor, span: int) -> Tensor:
     """A neuron's count follows its charge upwards only, by at most one spike a tick."""
     counts = charge.floor()
-    counts[0].clamp_(0, 1)
+    counts[0].clamp_(0, span)
     for before, now in pairwise(counts):
-        now.clamp_(before, before + 1)
+        now.clamp_(before, before + span)
     return counts.flatten(0, 1)

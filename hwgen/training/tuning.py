@@ -6,27 +6,35 @@ from pathlib import Path
 
 from torch import Tensor
 
+from hwgen.coding import Coding
 from hwgen.evaluate import evaluate
 from hwgen.network import Network
 from hwgen.recipe import Tuning
 from hwgen.training.examples import Examples
 from hwgen.training.loop import optimise
 from hwgen.training.losses import spike_loss, tuning_loss
+from hwgen.training.material import Labelled
 from hwgen.training.spiking import SpikingNet, input_counts
 
 
 @dataclass(frozen=True)
 class Course:
-    """`lesson` takes indices below `images`, and gives values, labels and the float logits."""
+    """`lesson` takes indices below `images`, and gives values, labels and the float logits.
+
+    An event network's values are its input's spikes so far, after every `span` ticks.
+    """
 
     lesson: Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]
     images: int
     tuning: Tuning
     checkpoint: Path
     seed: int
+    span: int = 1
 
 
-def tune(spiking: SpikingNet, network: Network, course: Course, validation: Examples) -> Network:
+def tune(
+    spiking: SpikingNet, network: Network, course: Course, validation: Examples | Labelled
+) -> Network:
     """`network`, with the layers of `spiking` once they are tuned."""
     tuning = course.tuning
     watched = tuning.spike_cost | tuning.spike_budget
@@ -34,8 +42,9 @@ def tune(spiking: SpikingNet, network: Network, course: Course, validation: Exam
 
     def loss_of(indices: Tensor) -> Tensor:
         values, labels, teacher = course.lesson(indices)
-        counts = input_counts(values, network.coding, tuning.ticks)
-        charge, rates = spiking(counts, tuning.ticks, watched)
+        if isinstance(network.coding, Coding):
+            values = input_counts(values, network.coding, tuning.ticks)
+        charge, rates = spiking(values, tuning.ticks, watched, course.span)
         return tuning_loss(charge, labels, teacher, tuning.patience) + spike_loss(rates, tuning)
 
     def validate() -> str:

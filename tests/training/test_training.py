@@ -23,12 +23,6 @@ TOPOLOGY = "10x10x1-4c3s1p1-4p2s2-12-3"
 QUICK = {"training": {"epochs": 3, "batch": 32}, "tuning": {"epochs": 2, "batch": 32}}
 
 
-@pytest.fixture(autouse=True)
-def own_checkpoints(tmp_path, monkeypatch):
-    monkeypatch.setenv("HWGEN_CACHE", str(tmp_path / "cache"))
-    torch.set_num_threads(1)
-
-
 @pytest.fixture
 def bars(tmp_path):
     """Noisy pictures of a horizontal, a vertical or a diagonal bar."""
