@@ -1,14 +1,21 @@
-"""The cache folder, and writing a file so that an interruption leaves no half of it."""
+"""The cache folder, and writing files so that neither a kill nor a second command spoils them.
 
+All locks are the operating system's, so they end with their process.
+"""
+
+import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
 from hwgen.errors import HwgenError
+
+_SCRATCH_PREFIX, _LOCK, _WORK = ".hwgen-", "lock", "work"
 
 
 def cache_folder(purpose: str) -> Path:
@@ -24,12 +31,63 @@ def tool_path() -> str:
     return os.pathsep.join([*os.get_exec_path(), str(installed)])
 
 
+def cache_entry(purpose: str, inputs: object) -> Path:
+    """A path in the cache that is named after the `repr` of `inputs`."""
+    return cache_folder(purpose) / hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]
+
+
+@contextmanager
+def exclusive(entry: Path, waiting: str) -> Iterator[None]:
+    """Wait for others that work on a cache's `entry`, and show `waiting` if that takes a while."""
+    from filelock import FileLock, Timeout
+
+    from hwgen.progress import step
+
+    lock = FileLock(entry.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        with step(waiting):
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def owning(folder: Path) -> AbstractContextManager[None]:
+    """Take turns with other commands that write to `folder`. The lock is kept in the cache."""
+    entry = cache_entry("outputs", str(folder.resolve()))
+    return exclusive(entry, f"waiting for another command that writes to {folder}")
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A temporary folder. If a kill leaves it behind, the next one in `parent` removes it."""
+    from filelock import FileLock
+
+    parent = parent or Path(tempfile.gettempdir())
+    # An owner makes `_WORK` only once it holds the lock, so a free lock means that it is gone.
+    for work in list(parent.glob(f"{_SCRATCH_PREFIX}*/{_WORK}")):
+        with suppress(OSError):
+            with FileLock(work.with_name(_LOCK), timeout=0):
+                shutil.rmtree(work, ignore_errors=True)
+            shutil.rmtree(work.parent)
+    with ExitStack() as stack:
+        own = Path(tempfile.mkdtemp(dir=parent, prefix=_SCRATCH_PREFIX))
+        stack.callback(shutil.rmtree, own, ignore_errors=True)
+        stack.enter_context(FileLock(own / _LOCK))
+        stack.callback(shutil.rmtree, own / _WORK, ignore_errors=True)
+        (own / _WORK).mkdir()
+        yield own / _WORK
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".hwgen-") as scratch:
-        draft = Path(scratch) / path.name
+    with scratch_folder(path.parent) as scratch:
+        draft = scratch / path.name
         yield draft
         draft.replace(path)
 

@@ -1,14 +1,13 @@
 """Turns an Amaranth component into portable Verilog."""
 
 import gc
-import tempfile
-from pathlib import Path
 
 from amaranth import Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
 from hwgen.errors import HwgenError
+from hwgen.files import scratch_folder
 from hwgen.yowasp import run_tool
 
 MAX_WIRE_BITS = 2**16
@@ -60,8 +59,7 @@ def to_verilog(component: wiring.Component, name: str) -> str:
     finally:
         if collecting:
             gc.enable()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         (folder / "design.il").write_text(netlist)
         run_tool("yosys", ["-q", "-p", "; ".join(_SCRIPT), "--no-version"], folder)
         return "`timescale 1ns / 1ps\n" + (folder / "design.v").read_text()

@@ -7,10 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from hwgen.files import cache_folder
-from hwgen.progress import step
+from hwgen.files import cache_entry, exclusive
 
 
 def cached(purpose: str, inputs: object, make: Callable[[Path], None]) -> Path:
@@ -18,21 +15,15 @@ def cached(purpose: str, inputs: object, make: Callable[[Path], None]) -> Path:
 
     What a failed or interrupted `make` leaves stays there to be read, and is never reused.
     """
-    folder = cache_folder(purpose) / hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]
-    done, lock = folder / "done", FileLock(folder.with_suffix(".lock"))
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        with step("waiting for another build of this design"):
-            lock.acquire()
-    try:
+    folder = cache_entry(purpose, inputs)
+    done = folder / "done"
+    with exclusive(folder, "waiting for another build of this design"):
         if not done.exists():
+            # A killed command's tool may still run in the old folder. It cannot reach a new one.
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             make(folder)
             done.touch()
-    finally:
-        lock.release()
     return folder
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from hwgen.export.waivers import WAIVERS
+
 _MEANINGS = {
     "label": "the class",
     "ticks": "ticks until the decision",
@@ -53,8 +55,9 @@ The {source} takes {facts["input"]["pixels_per_cycle"]} pixels a cycle.
 
 {_table(columns, layers)}
 
-## Testbench
+## Testbench and lint
     iverilog -o testbench.vvp testbench.v {facts["verilog"]} && vvp testbench.vvp
+    verilator --lint-only -Wall {WAIVERS} {facts["verilog"]}
 
 ## Classes
 {_table(("label", "name"), classes)}

@@ -1,19 +1,16 @@
 """Builds Verilog and a C++ shim into a program, and runs images through a core that way."""
 
-import hashlib
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from hwgen.design import Design
 from hwgen.errors import HwgenError
-from hwgen.files import cache_folder, replacing, tool_path
+from hwgen.files import cache_entry, exclusive, replacing, scratch_folder, tool_path
 from hwgen.network import Codes
 from hwgen.ports import frames
 from hwgen.progress import step
@@ -68,30 +65,29 @@ def build_program(sources: dict[str, str], options: Sequence[str]) -> Path:
         raise HwgenError("Verilator is not on PATH; install it, or run `make simulators`")
     command = [verilator, *_OPTIONS, *options, *sources]
     version = subprocess.run([verilator, "--version"], capture_output=True).stdout
-    program = _cached(version, command, sources)
-    with FileLock(program.with_suffix(".lock")):
+    program = cache_entry("verilator", (version, command, sources))
+    with exclusive(program, "waiting for another build of this design"):
         if not program.exists():
             # Of the options, only tracing changes how Verilator's own code is compiled.
-            _build(command, sources, program, _cached(version, _OPTIONS, "--trace" in options))
+            library = cache_entry("verilator", (version, _OPTIONS, "--trace" in options))
+            _build(command, sources, program, library)
     return program
-
-
-def _cached(*inputs: object) -> Path:
-    return cache_folder("verilator") / hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 
 
 def _build(command: list[str], sources: dict[str, str], program: Path, library: Path) -> None:
     """`library` keeps the objects of Verilator's own code, which are the same for all designs."""
     # Verilator's makefiles fail in a path with a space, which the cache may have.
-    with tempfile.TemporaryDirectory() as scratch, step("compiling with Verilator"):
+    with scratch_folder() as scratch, step("compiling with Verilator"):
         for name, text in sources.items():
-            (Path(scratch) / name).write_text(text)
-        objects = Path(scratch) / "obj_dir"
+            (scratch / name).write_text(text)
+        objects = scratch / "obj_dir"
         objects.mkdir()
         for kept in library.glob(_LIBRARY_OBJECTS):
             shutil.copy(kept, objects)
             command = [*command, "-MAKEFLAGS", f"--assume-old={kept.name}"]
         log = program.with_suffix(".log")
+        # The compiler of a killed command may still write to the old one.
+        log.unlink(missing_ok=True)
         with log.open("w") as output:
             env = os.environ | {"PATH": tool_path()}
             if subprocess.run(
