@@ -1,13 +1,15 @@
 // Clocks the probe around a core. Input beats come on standard input, and the probe's records go
 // to standard output, for Python to check.
 //
-// Arguments: IMAGES BEATS INPUT_BYTES LAST_KEEP BACK_TO_BACK PATIENCE RECORD_BYTES LOAD_BEATS [VCD]
-// The input starts with LOAD_BEATS pairs of bytes for s_load: tdata and tlast.
-// An image goes in as soon as the core takes it if BACK_TO_BACK, and otherwise once the core is
-// idle. The run ends early when PATIENCE cycles pass with no result.
+// Arguments: FRAMES INPUT_BYTES LAST_KEEP BACK_TO_BACK PATIENCE RECORD_BYTES LOAD_BEATS [VCD]
+// The input starts with each frame's count of beats, in 8 bytes, and then LOAD_BEATS pairs of bytes
+// for s_load: tdata and tlast. A frame goes in as soon as the core takes it if BACK_TO_BACK, and
+// otherwise once the core is idle. The run ends early when PATIENCE cycles pass in which the core
+// takes no beat and gives no result.
 #include <cstdint>
 #include <cstdio>
 #include <string>
+#include <vector>
 
 #include "Vprobe.h"
 #if VM_TRACE
@@ -16,9 +18,11 @@
 
 int main(int, char **argv) {
   auto next = [&] { return std::stoull(*++argv); };
-  const uint64_t images = next(), beats = next(), input_bytes = next(), last_keep = next();
+  const uint64_t frames = next(), input_bytes = next(), last_keep = next();
   const uint64_t back_to_back = next(), patience = next(), record_bytes = next();
   const uint64_t load_beats = next();
+  std::vector<uint64_t> beats(frames);
+  if (std::fread(beats.data(), sizeof beats[0], frames, stdin) != frames) return 1;
   VerilatedContext context;
   context.threads(1);
   context.traceEverOn(VM_TRACE);
@@ -52,22 +56,25 @@ int main(int, char **argv) {
   probe.s_load_tvalid = 0;
   // A few quiet cycles let a reset or a restart pass, so that the core is idle for certain.
   const uint64_t settling = 4;
-  for (uint64_t sent = 0, results = 0, waited = 0; results < images && waited < patience;) {
-    bool starts = sent % beats == 0, idle = sent / beats == results && waited >= settling;
-    if (!probe.s_axis_tvalid && sent < images * beats && (!starts || idle || (back_to_back && sent))) {
+  for (uint64_t sent = 0, beat = 0, results = 0, waited = 0; results < frames && waited < patience;) {
+    bool idle = sent == results && waited >= settling;
+    if (!probe.s_axis_tvalid && sent < frames && (beat || idle || (back_to_back && sent))) {
       if (std::fread(&probe.s_axis_tdata, input_bytes, 1, stdin) != 1) return 1;
       probe.s_axis_tvalid = 1;
-      probe.s_axis_tlast = sent % beats == beats - 1;
+      probe.s_axis_tlast = beat == beats[sent] - 1;
       probe.s_axis_tkeep = probe.s_axis_tlast ? last_keep : (uint64_t{1} << input_bytes) - 1;
     }
     half_cycle(0);
     if (probe.notable) std::fwrite(&probe.record, record_bytes, 1, stdout);
     bool taken = probe.s_axis_tvalid && probe.s_axis_tready;
-    results += probe.m_axis_tvalid;
-    waited = probe.m_axis_tvalid ? 0 : waited + 1;
+    results += probe.m_axis_tvalid && probe.m_axis_tlast;
+    waited = probe.m_axis_tvalid || taken ? 0 : waited + 1;
     half_cycle(1);
-    sent += taken;
-    if (taken) probe.s_axis_tvalid = 0;
+    if (taken) {
+      probe.s_axis_tvalid = 0;
+      sent += probe.s_axis_tlast;
+      beat = probe.s_axis_tlast ? 0 : beat + 1;
+    }
   }
   probe.final();
 }
