@@ -82,8 +82,7 @@ class Windows:
         self.coding: Coding | Binning = self._binning
         self.class_names = class_names_of(recipe, split, shapes[-1].output.channels)
         self.taught, self.validation = parts_of(recipe, split, split.images)
-        all_beats = np.concatenate(list(self.taught.codes))
-        self.data_hash = training_hash(all_beats.view(np.int8), self.taught.labels)
+        self.data_hash = training_hash(*self.taught)
         self._limits, self._steps = recipe.augment, recipe.tuning.ticks
         self.span = ceil_div(events.window or ceil_div(recipe.max_ticks, 2), self._steps)
         self._taught, self._held = (
