@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from hwgen.area import Area
 from hwgen.board.catalog import Board
 from hwgen.board.devices import ICE40
-from hwgen.estimate import Area, Estimate
+from hwgen.estimate import Estimate
 from hwgen.link.cost import frame_beats, link_frame, link_luts
 from hwgen.network import Network
 from hwgen.plan import Plan

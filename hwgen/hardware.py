@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from hwgen.area import Area
 from hwgen.board.devices import Family
 from hwgen.errors import HwgenError
-from hwgen.estimate import Area, Estimate, estimate, stage_cost
+from hwgen.estimate import Estimate, estimate, stage_cost
 from hwgen.geometry import Shape
 from hwgen.identity import network_identity
 from hwgen.network import INPUT, Network

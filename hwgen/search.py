@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import product
 
+from hwgen.area import Area
 from hwgen.engines import engine_choices, engine_kinds, pixel_choices
-from hwgen.estimate import Area, Cost, Estimate, Interval, loading, stage_cost, total
+from hwgen.estimate import Cost, Estimate, Interval, loading, stage_cost, total
 from hwgen.network import Network
 from hwgen.options import INPUT_BYTES
 from hwgen.overrides import Override

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from random_designs import random_design
 
+from hwgen.area import Area
 from hwgen.design import Design
-from hwgen.estimate import Area, Cost, estimate, stage_cost, tick_cycles
+from hwgen.estimate import Cost, estimate, stage_cost, tick_cycles
 from hwgen.evaluate import evaluate
 from hwgen.gateware.layer import layer_chains
 from hwgen.geometry import Window

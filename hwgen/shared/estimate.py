@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from hwgen.area import Area
 from hwgen.board.devices import ICE40, Family
-from hwgen.estimate import Area, Estimate, activity_of
+from hwgen.estimate import Estimate, activity_of
 from hwgen.memory_map import forced_blocks
 from hwgen.network import Network
 from hwgen.raster import ceil_div
