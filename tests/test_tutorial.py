@@ -6,17 +6,13 @@ import runpy
 import shlex
 import struct
 import sys
-from pathlib import Path
 
 import numpy as np
+from doc_pages import ROOT, steps_of
 
 from hwgen.cli import main
 
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def blocks(language):
-    return re.findall(f"^```{language}\n(.*?)^```", (DOCS / "tutorial.md").read_text(), re.M | re.S)
+DOCS = ROOT / "docs"
 
 
 def write_data(folder):
@@ -38,10 +34,11 @@ def test_the_tutorial_reaches_a_simulated_board(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(DOCS / "tutorial")
     write_data(tmp_path / "data")
 
-    setting, *commands = blocks("sh")
+    steps = steps_of(DOCS / "tutorial.md")
+    setting, *commands = (step.text for step in steps if step.language == "sh")
     assert setting.startswith("DATA=")
     for command in commands:
-        program, *words = shlex.split(command.replace("\\\n", "").replace("$DATA", "data"))
+        program, *words = shlex.split(command.replace("$DATA", "data"))
         if program == "python":
             monkeypatch.setattr(sys, "argv", words)
             runpy.run_path(str(DOCS / "tutorial" / words[0]), run_name="__main__")
@@ -53,6 +50,6 @@ def test_the_tutorial_reaches_a_simulated_board(tmp_path, monkeypatch, capsys):
     assert "mismatches    0" in printed
     assert "pullover" in (tmp_path / "fashion.html").read_text("utf-8")
 
-    (code,) = blocks("python")
+    (code,) = (step.text for step in steps if step.language == "python")
     exec(code, names := {"data": "data"})
     assert [result.label for result in names["results"]] == [0, 1, 2, 3, 4]

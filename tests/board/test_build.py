@@ -2,13 +2,14 @@ import json
 from dataclasses import replace
 
 import pytest
+from board_bench import stand_in_sources
 
 import hwgen
 from hwgen.board import build, flows
 from hwgen.board.build import NETLIST, build_bitstream, synthesise
 from hwgen.board.catalog import find_board
 from hwgen.errors import HwgenError
-from hwgen.link.protocol import PHASE_BITS, boot_image
+from hwgen.link.protocol import boot_image
 
 
 @pytest.fixture
@@ -26,25 +27,12 @@ def tools(monkeypatch):
 
 
 @pytest.fixture
-def stand_in(monkeypatch, tmp_path, tiny, top_files):
-    """Makes a design whose link is a few cells, with a block RAM, and so routes in seconds."""
+def stand_in(monkeypatch, tmp_path, tiny):
+    """Makes a design that routes in seconds."""
     monkeypatch.setenv("HWGEN_CACHE", str(tmp_path / "cache"))
 
-    def make(board, body="assign activity = 0;"):
-        link = f"""
-        module hwgen_link(input clk, rst, rx, output tx, activity, output reg [7:0] leds,
-                          input [{PHASE_BITS - 1}:0] bit_step);
-            reg [{PHASE_BITS - 1}:0] phase;
-            reg [7:0] ram [0:511];
-            assign tx = phase[{PHASE_BITS - 1}];
-            always @(posedge clk) begin
-                phase <= rst ? 0 : phase + bit_step;
-                if (rx) ram[phase[8:0]] <= phase[16:9]; else leds <= ram[phase[8:0]];
-            end
-            {body}
-        endmodule
-        """
-        files = {"core.v": "", "link.v": link} | top_files(board, flash=False)
+    def make(board, *body):
+        files = stand_in_sources(board, *body)
         monkeypatch.setattr(build, "board_sources", lambda design: files)
         return replace(hwgen.compile(tiny), board=board)
 

@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from board_bench import top_files
 
 from hwgen.board.catalog import BOARDS, Board, FlashPins, Pins, find_board
 from hwgen.board.pins import pinout
@@ -32,7 +33,7 @@ def located(files):
 
 
 @pytest.mark.parametrize("board", BOARDS, ids=lambda board: board.name)
-def test_each_board_uses_its_pins_and_no_others(top_files, board):
+def test_each_board_uses_its_pins_and_no_others(board):
     assert located(top_files(board)) == PINS[board.name]
 
 
@@ -45,7 +46,7 @@ def test_the_flash_select_and_marked_leds_are_active_low():
 
 
 @pytest.mark.parametrize(("clock", "primitive"), [("35", "SB_PLL40_PAD"), ("20", "SB_PLL40_CORE")])
-def test_a_board_needs_no_platform(top_files, clock, primitive):
+def test_a_board_needs_no_platform(clock, primitive):
     pins = Pins(clock, "4", "6", flash=FlashPins("16", "15", "14", "17"))
     board = Board("mine", "iCE40UP5K", 115_200, package="SG48", oscillator_mhz=16, pins=pins)
     files = top_files(board)
