@@ -17,7 +17,7 @@ def pytest_addoption(parser):
     add("--data", help="take its images from this data set, not from generated patterns")
     add("--images", type=int, default=3, help="how many images it sends")
     add("--waves", action="store_true", help="save an FST waveform of each bench")
-    add("--random-designs", type=int, default=16, help="how many random designs to check")
+    add("--random-designs", type=int, default=1, help="how many designs of each kind cocotb gets")
 
 
 def pytest_configure(config):

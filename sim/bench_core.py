@@ -2,13 +2,14 @@
 
 import logging
 import random
-from dataclasses import replace
 
 import cocotb
 import numpy as np
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
+from episodes import extreme_frames
 from harness import PERIOD_NS, Job, pauses, record, reset, start_clock
+from player import only_results
 
 from hwgen.identity import network_identity
 from hwgen.network import INPUT
@@ -82,10 +83,7 @@ async def core_matches_golden_model(dut, gaps, stalls):
 @cocotb.test()
 async def extreme_images_end_within_the_bound(dut):
     core = await Core(dut).start()
-    shape = core.design.network.input_shape
-    trace = await core.classify(
-        np.stack([np.full(shape, code, np.int8) for code in (127, -128, 0)])
-    )
+    trace = await core.classify(np.stack(extreme_frames(core.design.network)))
     gaps = np.diff([trace.started[0], *trace.finished])
     assert gaps.max() <= core.design.cycle_limit
 
@@ -120,8 +118,7 @@ async def a_malformed_frame_is_flagged_and_the_next_is_right(dut):
     bad = [holed, *(frame for frame in wrong if frame)]
     trace = await core.exchange([frame for spoilt in bad for frame in (spoilt, good)])
     assert [unpack_result(word)[1] for word in trace.words] == [True, False] * len(bad)
-    beats = {layer: by_image[1::2] for layer, by_image in trace.beats.items()}
-    core.check(core.codes[[0] * len(bad)], replace(trace, words=trace.words[1::2], beats=beats))
+    core.check(core.codes[[0] * len(bad)], only_results(trace, range(1, len(trace.words), 2)))
 
 
 @cocotb.test()

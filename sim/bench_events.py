@@ -9,21 +9,15 @@ from bench_core import (
     reset_in_the_middle_leaves_no_trace,  # noqa: F401
 )
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
+from episodes import every_input, extreme_frames
 from harness import PERIOD_NS
 
 from hwgen.beats import pack_events, recordings_of
 from hwgen.evaluate import classify
-from hwgen.golden_events import beats_of
 from hwgen.network import INPUT
 from hwgen.ports import pack_result
 
 BURST = 300
-FULL_TICKS = 4
-
-
-def every_input(network, ticks):
-    keys = np.arange(ticks * network.input_shape.size)
-    return beats_of(network.binning, network.input_shape, keys)
 
 
 async def offer(dut, beats):
@@ -43,11 +37,10 @@ async def offer(dut, beats):
 @cocotb.test()
 async def extreme_images_end_within_the_bound(dut):
     core = await Core(dut).start()
-    network = core.design.network
-    full = every_input(network, min(network.max_ticks, FULL_TICKS))
-    trace = await core.classify(recordings_of([full, pack_events(0, time_only=1), full[:2]]))
+    frames = extreme_frames(core.design.network)
+    trace = await core.classify(recordings_of(frames))
     gaps = np.diff([trace.started[0], *trace.finished])
-    assert gaps.max() <= core.design.cycle_limit + len(full)
+    assert gaps.max() <= core.design.cycle_limit + len(frames[0])
 
 
 @cocotb.test()

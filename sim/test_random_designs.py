@@ -1,58 +1,36 @@
-"""The benches on small random designs, which reach the corners that a real network does not."""
+"""The cocotb benches of `make regress`, on small random designs of each kind."""
 
+import pytest
 from harness import Job
-from random_designs import (
-    random_bordered_design,
-    random_codes,
-    random_design,
-    random_event_design,
-    random_pooling_design,
-    random_shared_design,
-)
+from random_designs import random_codes, random_design, random_event_design, random_shared_design
 from runner import run_block, run_core
+
+# cocotb is slow, and this seed's designs are small but have hidden layers and several ticks.
+FIRST_SEED = 23
 
 
 def pytest_generate_tests(metafunc):
     count = metafunc.config.getoption("random_designs")
-    # A shared NPU takes many more cycles, and a border or an event input changes little.
-    for word in "shared", "border", "event":
-        count //= 3 if word in metafunc.function.__name__ else 1
-    metafunc.parametrize("seed", range(count))
+    metafunc.parametrize("seed", range(FIRST_SEED, FIRST_SEED + count))
 
 
-def test_core(seed, tmp_path):
+def job_for(design, seed, layer=None):
+    return Job(design, random_codes(design.network, 3, seed), layer)
+
+
+@pytest.mark.parametrize("make", [random_design, random_shared_design])
+def test_core(make, seed, tmp_path):
+    run_core(job_for(make(seed), seed), tmp_path)
+
+
+@pytest.mark.parametrize("shared", [False, True], ids=["pipeline", "shared"])
+def test_events(shared, seed, tmp_path):
+    design = random_event_design(seed, shared, continuous=(seed + shared) % 2 == 1)
+    run_core(job_for(design, seed), tmp_path)
+
+
+def test_blocks(seed, tmp_path_factory):
     design = random_design(seed)
-    run_core(Job(design, random_codes(design.network, 6, seed)), tmp_path)
-
-
-def test_shared_core(seed, tmp_path):
-    design = random_shared_design(seed)
-    run_core(Job(design, random_codes(design.network, 3, seed)), tmp_path)
-
-
-def test_borders(seed, tmp_path):
-    design = random_bordered_design(seed)
-    run_core(Job(design, random_codes(design.network, 3, seed)), tmp_path)
-
-
-def test_shared_borders(seed, tmp_path):
-    design = random_bordered_design(seed, shared=True)
-    run_core(Job(design, random_codes(design.network, 3, seed)), tmp_path)
-
-
-def test_shared_overlapping_pools(seed, tmp_path):
-    design = random_pooling_design(seed)
-    run_core(Job(design, random_codes(design.network, 3, seed)), tmp_path)
-
-
-def test_events(seed, tmp_path):
-    design = random_event_design(seed, shared=seed % 3 == 1, continuous=seed % 2 == 0)
-    run_core(Job(design, random_codes(design.network, 4, seed)), tmp_path)
-
-
-def test_block(seed, tmp_path):
-    design = random_design(1000 + seed)
-    layers = design.network.layer_names
-    run_block(
-        Job(design, random_codes(design.network, 3, seed), layers[seed % len(layers)]), tmp_path
-    )
+    names = design.network.layer_names
+    for layer in dict.fromkeys([names[0], names[1], names[-1]]):
+        run_block(job_for(design, seed, layer), tmp_path_factory.mktemp(layer))

@@ -35,28 +35,35 @@ def random_shared_design(seed):
 
 
 def random_pooling_design(seed):
-    """A shared NPU with a max pool whose windows overlap, or that follows another."""
     rng = np.random.default_rng(seed)
     while True:
         network = random_network(rng)
         with suppress(HwgenError):
-            work = tasks(network)
-            if any(task.repeats or any(a.banks > 1 for a in task.pool_axes) for task in work):
+            if has_hard_pools(network):
                 return Design(network, random_shared_plan(rng, network))
+
+
+def has_hard_pools(network):
+    """For a shared NPU: a max pool whose windows overlap, or that follows another."""
+    work = tasks(network)
+    return any(task.repeats or any(a.banks > 1 for a in task.pool_axes) for task in work)
 
 
 def random_bordered_design(seed, shared=False):
     """At least one layer has a border."""
     rng = np.random.default_rng(seed)
     while True:
-        network = random_network(rng, simple_pools=shared)
-        layers = [
-            _with_border(rng, layer, shape) if isinstance(layer, Conv) else layer
-            for layer, shape in zip(network.layers, network.shapes[1:], strict=True)
-        ]
-        if any(getattr(layer, "border", None) for layer in layers):
-            network = replace(network, layers=tuple(layers))
+        network = with_borders(rng, random_network(rng, simple_pools=shared))
+        if any(getattr(layer, "border", None) for layer in network.layers):
             return Design(network, (random_shared_plan if shared else random_plan)(rng, network))
+
+
+def with_borders(rng, network):
+    layers = (
+        _with_border(rng, layer, shape) if isinstance(layer, Conv) else layer
+        for layer, shape in zip(network.layers, network.shapes[1:], strict=True)
+    )
+    return replace(network, layers=tuple(layers))
 
 
 def _with_border(rng, layer, shape):
@@ -75,8 +82,8 @@ def _with_border(rng, layer, shape):
     return replace(layer, bias=bias[0, 0], threshold=threshold[0, 0], border=border)
 
 
-def random_shared_plan(rng, network):
-    units = int(rng.choice(UNITS[:3]))
+def random_shared_plan(rng, network, units=UNITS[:3]):
+    units = int(rng.choice(units))
     chosen = []
     for task in tasks(network):
         choices = sorted(fold for fold in folds(task, units) if fold.lanes <= 24)
@@ -85,7 +92,7 @@ def random_shared_plan(rng, network):
     return SharedPlan(units, tuple(chosen), bulk, rng.random() < 0.3)
 
 
-def random_network(rng, simple_pools=False):
+def random_network(rng, simple_pools=False, largest=(8, 12, 3), depths=(0, 3)):
     def between(low, high):
         return int(rng.integers(low, high + 1))
 
@@ -96,9 +103,9 @@ def random_network(rng, simple_pools=False):
         after = max(after, kernel - length - before)
         return Span(kernel, int(rng.choice([1, 1, 1, 2, 2, 3])), before, after)
 
-    shape = input_shape = Shape(between(1, 8), between(1, 12), between(1, 3))
+    shape = input_shape = Shape(*(between(1, most) for most in largest))
     layers = []
-    for index in range(between(0, 3)):
+    for index in range(between(*depths)):
         window = Window(span(shape.height), span(shape.width))
         if index and (draw := rng.random()) < 0.5:
             kind = MaxPool if draw < (0.4 if simple_pools else 0.25) else AveragePool
@@ -110,10 +117,10 @@ def random_network(rng, simple_pools=False):
             layers.append(kind(f"pool{index}", window))
         else:
             window = Window.whole(shape) if rng.random() < 0.15 else window
-            layers.append(_conv(rng, f"conv{index}", window, shape, between(1, 5), hidden=True))
+            layers.append(random_conv(rng, f"conv{index}", window, shape, between(1, 5), True))
         shape = layers[-1].output(shape)
     classes = between(2, 7)
-    layers.append(_conv(rng, "output", Window.whole(shape), shape, classes, hidden=False))
+    layers.append(random_conv(rng, "output", Window.whole(shape), shape, classes, hidden=False))
     coding = Coding(
         CODINGS[between(0, 2)],
         signed=bool(between(0, 1)),
@@ -129,7 +136,7 @@ def random_network(rng, simple_pools=False):
     return Network("random", input_shape, None, coding, tuple(layers), 1, delta, max_ticks, names)
 
 
-def _conv(rng, name, window, shape, channels, hidden):
+def random_conv(rng, name, window, shape, channels, hidden):
     limit = int(rng.choice([2, 8, 8, 128]))
     size = (channels, window.rows.kernel, window.columns.kernel, shape.channels)
     weights = rng.integers(-limit, limit, size)
