@@ -13,10 +13,11 @@ from tqdm import tqdm
 
 from hwgen.design import Design, board_of
 from hwgen.errors import HwgenError
+from hwgen.estimate import activity_of
 from hwgen.evaluate import check_codes
 from hwgen.identity import NO_NETWORK, network_identity
 from hwgen.link.exchange import Exchange
-from hwgen.link.port import Port, SerialPort, find_ports
+from hwgen.link.port import BITS_PER_BYTE, Port, SerialPort, find_ports
 from hwgen.link.protocol import Kind, Reply, frame_capacity
 from hwgen.link.recordings import send_recordings
 from hwgen.network import Codes, Network, Result
@@ -85,7 +86,11 @@ class Connection:
         results, cycles = [Result(-1, 0, False)] * len(codes), [0] * len(codes)
         ask = partial(self._checked, Kind.IMAGE, network=network_identity(self.network))
         if self.network.binning:
-            replies = send_recordings(self.network, codes, ask)
+            tick_cycles = (
+                self.design.estimate.latency_cycles / activity_of(self.design.network).ticks
+            )
+            tick_bytes = tick_cycles / exchange.clock_hz * self._board.baud / BITS_PER_BYTE
+            replies = send_recordings(self.network, codes, ask, tick_bytes)
         else:
             replies = ask(image.tobytes() for image in codes)
         with tqdm(desc=self.port, total=len(codes), unit="image", disable=None, delay=1) as bar:

@@ -23,6 +23,7 @@ HEADER_FIELDS = {"kind": 1, "last_beat": 3, "tag": 4}
 REPLY_FIELDS = {"tag": 4, "design": 4, "network": 4, "word": 4, "cycles": 4, "bit_step": 3}
 PIECE_FIELDS = {"index": 3, "recording": 4, "last": 1}
 
+PIECE_BEATS = (PIECE_BYTES - sum(PIECE_FIELDS.values())) // EVENT_BYTES
 TAG_BITS = 8 * HEADER_FIELDS["tag"]
 REPLY_BYTES = sum(REPLY_FIELDS.values()) + CRC_BYTES
 """A reply's length, without its two flags and its escapes."""
@@ -63,11 +64,10 @@ def frame_capacity(design: "Design") -> int:
 
 def cut_recording(beats: Beats, recording: int) -> list[bytes]:
     """The payloads of a recording. Its number must differ from that of the one before."""
-    step = PIECE_BYTES // EVENT_BYTES - 1
     return [
-        _pack(PIECE_FIELDS, (at // step, recording, at + step >= len(beats)))
-        + beats[at : at + step].astype("<u8").tobytes()
-        for at in range(0, len(beats), step)
+        _pack(PIECE_FIELDS, (index, recording, at + PIECE_BEATS >= len(beats)))
+        + beats[at : at + PIECE_BEATS].astype("<u8").tobytes()
+        for index, at in enumerate(range(0, len(beats), PIECE_BEATS))
     ]
 
 

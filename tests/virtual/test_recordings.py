@@ -73,6 +73,15 @@ def test_lost_pieces_and_replies_give_no_wrong_answer(line, way, rate):
     assert run.retries > 3
 
 
+def test_a_piece_that_holds_the_buffer_for_long_costs_no_retry(line):
+    network = design().network
+    # After 25 silent ticks, which the core takes longer for than the next piece to catch up.
+    keys = np.arange(25 * network.input_shape.size, 30 * network.input_shape.size)
+    codes = recordings_of([beats_of(network.binning, network.input_shape, keys)])
+    run = Connection(design(), line).classify(codes)
+    assert (run.results, run.retries) == (golden(network, codes), 0)
+
+
 def test_the_core_gets_only_the_piece_that_is_due(line):
     exchange = Exchange(line, design(), design().board)
 
