@@ -33,7 +33,7 @@ def design():
     vectors = (np.full(3, value, np.int32) for value in (0, 20, 0))
     layer = Conv("output", Window.whole(shape), weights, *vectors, None)
     binning = Binning(Sensor(20, 16), 100, left=1, downscale=3)
-    network = Network("tiny", shape, None, binning, (layer,), 1, 6, 30, ("a", "b", "c"))
+    network = Network("tiny", shape, None, binning, (layer,), 1, 6, 100, ("a", "b", "c"))
     return hwgen.compile(network, board="icebreaker", target_fps=1)
 
 
@@ -75,8 +75,8 @@ def test_lost_pieces_and_replies_give_no_wrong_answer(line, way, rate):
 
 def test_a_piece_that_holds_the_buffer_for_long_costs_no_retry(line):
     network = design().network
-    # After 25 silent ticks, which the core takes longer for than the next piece to catch up.
-    keys = np.arange(25 * network.input_shape.size, 30 * network.input_shape.size)
+    # Meanwhile the core works through 95 silent ticks.
+    keys = np.arange(95 * network.input_shape.size, 100 * network.input_shape.size)
     codes = recordings_of([beats_of(network.binning, network.input_shape, keys)])
     run = Connection(design(), line).classify(codes)
     assert (run.results, run.retries) == (golden(network, codes), 0)
