@@ -10,7 +10,10 @@ FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.M | re.S)
 
 
 class Step(NamedTuple):
-    """A shell command or a block of Python. A `console` block shows each command's `output`."""
+    """A shell command or a block of Python. A `console` block shows each command's `output`.
+
+    There, `...` stands for anything.
+    """
 
     language: str
     text: str

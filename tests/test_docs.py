@@ -7,6 +7,7 @@ and for the board. A bitstream comes from the real tools, with a stand-in for th
 import glob
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -19,6 +20,7 @@ from board_bench import stand_in_sources
 from doc_pages import PAGES, ROOT, anchors, links, prose, steps_of
 from doc_stand_ins import write_files
 from host_bench import FakeBoard, FakePort
+from PIL import Image
 
 from hwgen.arguments import make_parser
 from hwgen.board import build, flash
@@ -29,7 +31,6 @@ from hwgen.link import driver
 # These must still parse, name only files that exist, and have a design that can be planned.
 SLOW = {
     "make rtl NET=lenet3d *": "tests/test_cli.py runs it",
-    "hwgen rtl nmnist *": "a bundled design",
     "hwgen flash * --board *-85f": "even a stand-in takes 10 s on so large a die",
     "hwgen eval lenet3d * --port sim *": "tests/test_tutorial.py runs it on a small network",
     "cd build/lenet3d-spikesel": "needs that design",
@@ -133,7 +134,10 @@ def run(step, call):
         status, out, err = call(*words)
         assert status == step.output.startswith("hwgen: error"), err
         if step.output:
-            assert (err if status else out).split() == step.output.split()
+            shown, printed = (
+                " ".join(text.split()) for text in (step.output, err if status else out)
+            )
+            assert re.fullmatch(re.escape(shown).replace(re.escape("..."), ".*"), printed), printed
         if words[0] == "flash":
             assert Path("programmed").read_bytes() == Path(out.split()[1]).read_bytes()
             Path("programmed").unlink()
@@ -149,7 +153,7 @@ def parse(step):
         args = make_parser().parse_args(words)
         if "board" in args:
             design_of(args)
-        if args.command == "train":
+        if args.command == "train" and args.source.endswith(".toml"):
             assert (ROOT / args.source).is_file()
     elif program in ("python", "pytest"):
         path = words[1].replace(".", "/") + "*" if words[0] == "-m" else words[0]
@@ -197,3 +201,8 @@ def test_commands_in_the_text_exist(page, call):
 def test_the_readme_leads_to_every_page():
     found = {file for page in ("README.md", "docs/boards.md") for file, _ in links(ROOT / page)}
     assert set(PAGES[1:]) <= found
+
+
+def test_the_readmes_picture_can_be_drawn(tmp_path):
+    runpy.run_path(str(ROOT / "docs/overview.py"))["main"](tmp_path / "new.png")
+    assert Image.open(tmp_path / "new.png").size == Image.open(ROOT / "docs/overview.png").size
