@@ -154,10 +154,16 @@ def test_the_waived_loops_and_undriven_nets_are_harmless(written, kind):
 
 
 def test_yosys_maps_cores_to_xilinx_cells(written, tmp_path):
-    cores = [written(kind).core for kind in ("pipeline", "reloadable", "events")]
+    cores = [written(kind).core for kind in ("pipeline", "empty", "events")]
+    assert ['"huge"' in core.read_text() for core in cores] == [False, True, False]
     # One run for all, since reading the library takes as long as a core does.
     instances = "".join(f"(* keep *) {core.stem} core{n}();" for n, core in enumerate(cores))
     (tmp_path / "all.v").write_text(f"module all; {instances} endmodule")
-    script = "synth_xilinx -top all; select -assert-none t:$* t:LD*; select -assert-min 500 t:FDRE"
-    sources = [str(core.relative_to(tmp_path)) for core in cores]
-    run_tool("yosys", ["-q", "-p", script, "all.v", *sources], tmp_path)
+    script = (
+        "read_verilog all.v " + " ".join(str(core.relative_to(tmp_path)) for core in cores),
+        "setattr -unset ram_style a:ram_style=huge",
+        "synth_xilinx -top all",
+        "select -assert-none t:$* t:LD*",
+        *(f"select -assert-min 100 {core.stem}*/t:FDRE" for core in cores),
+    )
+    run_tool("yosys", ["-q", "-p", "; ".join(script)], tmp_path)
