@@ -77,7 +77,10 @@ class Windows:
         assert events
         sensor = events.sensor and Sensor(*events.sensor)
         split = load_recordings(data, "train", sensor, class_names=recipe.class_names)
-        self._binning = events.binning(shape, split.sensor or own_sensor(split.images))
+        # No event need reach the sensor's edge.
+        least = shape.width, shape.height
+        sensor = split.sensor or Sensor(*map(max, own_sensor(split.images), least))
+        self._binning = events.binning(shape, sensor)
         self._binning.check(shape, recipe.max_ticks)
         self.coding: Coding | Binning = self._binning
         self.class_names = class_names_of(recipe, split, shapes[-1].output.channels)

@@ -170,6 +170,11 @@ def test_wrong_settings_for_events(bars, recipe, tmp_path, capsys, text, options
     assert message in capsys.readouterr().err and not net.exists()
 
 
+def test_a_guessed_sensor_is_at_least_the_input(bars):
+    recipe = load_recipe("20x18x2-3", None, {"events": {"lessons": 1}})
+    assert Windows(recipe, bars, parse_topology(recipe.topology)).coding.sensor == (18, 20)
+
+
 def test_images_take_no_event_settings(tmp_path, capsys):
     assert main(["train", "8x8x1-3", "--tick-us=500", "-o", str(tmp_path / "bars.snn")]) == 1
     assert "spikesel is for images" in capsys.readouterr().err
