@@ -120,9 +120,10 @@ def test_a_kill_at_any_step_never_mixes_two_designs(versions, tmp_path):
 
 
 def test_a_second_command_waits_its_turn_and_keeps_the_first_one_s_core(
-    versions, tmp_path, monkeypatch
+    versions, tmp_path, monkeypatch, capsys
 ):
     first, second = versions[0], make_design()
+    write_rtl(second, tmp_path / "second")
     write_rtl(first, tmp_path / "first")
     waiting, folder = threading.Event(), tmp_path / "out"
     monkeypatch.setattr(hwgen.progress, "step", lambda title: nullcontext(waiting.set()))
@@ -131,14 +132,11 @@ def test_a_second_command_waits_its_turn_and_keeps_the_first_one_s_core(
             late = pool.submit(write_rtl, second, folder)
             assert waiting.wait(300) and not contents(folder)
             shutil.copytree(tmp_path / "first", folder, dirs_exist_ok=True)
-        with pytest.raises(HwgenError, match=f"holds another design, {verilog_name(first)}"):
-            late.result()
-    assert contents(folder) == contents(tmp_path / "first")
-
-    (folder / verilog_name(first)).unlink()
-    (folder / "notes.txt").write_text("mine")
-    write_rtl(second, folder)
-    assert "load.hex" not in contents(folder) and contents(folder)["notes.txt"] == b"mine"
+            (folder / "notes.txt").write_text("mine")
+        late.result()
+    kept = {verilog_name(first): first.verilog.encode(), "notes.txt": b"mine"}
+    assert contents(folder) == contents(tmp_path / "second") | kept
+    assert f"are now for {verilog_name(second)}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"name": "my project"}', '{"verilog": ["a.v"]}'])

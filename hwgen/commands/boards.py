@@ -18,6 +18,7 @@ from hwgen.commands.common import (
     given_options,
     hardware_options,
 )
+from hwgen.files import owning
 
 if TYPE_CHECKING:
     from hwgen.board.build import Build
@@ -29,7 +30,8 @@ def build(args: Namespace) -> Report:
 
     design = design_of(args)
     folder = _board_folder(args, design)
-    made = build_bitstream(design, folder, clock_mhz=args.clock_mhz, seed=args.placer_seed)
+    with owning(folder):
+        made = build_bitstream(design, folder, clock_mhz=args.clock_mhz, seed=args.placer_seed)
     return _built(made, design, args.target_fps)
 
 
@@ -39,9 +41,10 @@ def flash(args: Namespace) -> Report:
 
     design = design_of(args)
     folder = _board_folder(args, design)
-    done = flash(
-        design, folder, persist=args.persist, clock_mhz=args.clock_mhz, seed=args.placer_seed
-    )
+    with owning(folder):
+        done = flash(
+            design, folder, persist=args.persist, clock_mhz=args.clock_mhz, seed=args.placer_seed
+        )
     built = _built(done.build, design, args.target_fps)
     program = "hwgen" if shutil.which("hwgen") else os.path.relpath(sys.argv[0])
     port = "--port=auto" if board_of(design).usb else "--port=DEVICE"

@@ -1,6 +1,7 @@
 """The files that `hwgen rtl` writes."""
 
 import json
+import sys
 from pathlib import Path
 
 from hwgen.design import Design
@@ -19,12 +20,13 @@ def verilog_name(design: Design) -> str:
 
 
 def write_rtl(design: Design, folder: Path) -> None:
-    """No file changes until all are written, and the folder never has files of two designs.
+    """No file changes until all are written, and all are then of one design.
 
-    The Verilog goes first and comes last, so wherever it is, the other files are whole and its own.
+    The Verilog goes first and comes last, so wherever the manifest's is, the other files are whole
+    and its own. A core of another name stays, since a project may have several in one folder.
     """
     core = verilog_name(design)
-    _check_folder(folder, core)
+    _described_core(folder)
     facts = manifest(design, core)
     files = {
         MANIFEST: json.dumps(facts, indent=2) + "\n",
@@ -35,7 +37,8 @@ def write_rtl(design: Design, folder: Path) -> None:
     }
     folder.mkdir(parents=True, exist_ok=True)
     with owning(folder), scratch_folder(folder) as drafts:
-        _check_folder(folder, core)
+        if (other := _described_core(folder)) not in (None, core):
+            print(f"the files beside {folder / str(other)} are now for {core}", file=sys.stderr)
         for name, text in files.items():
             (drafts / name).write_bytes(text.encode())
         for name in core, LOADS, *reversed(files):
@@ -44,18 +47,13 @@ def write_rtl(design: Design, folder: Path) -> None:
             (drafts / name).replace(folder / name)
 
 
-def _check_folder(folder: Path, core: str) -> None:
-    """Another core would be left beside this one's manifest and testbench."""
+def _described_core(folder: Path) -> str | None:
+    """The name of the Verilog that the folder's manifest is for."""
     try:
-        other = Path(json.loads((folder / MANIFEST).read_bytes())["verilog"]).name
+        return Path(json.loads((folder / MANIFEST).read_bytes())["verilog"]).name
     except FileNotFoundError:
-        return
+        return None
     except (ValueError, LookupError, TypeError):
         raise HwgenError(
             f"{folder / MANIFEST} is not hwgen's; name another folder with -o, or move that file"
         ) from None
-    if other != core and (folder / other).exists():
-        raise HwgenError(
-            f"{folder} holds another design, {other}; name another folder with -o, "
-            "or delete that file"
-        )
