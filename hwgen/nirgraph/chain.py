@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import nir
+import numpy as np
 
 from hwgen.errors import HwgenError
 from hwgen.importing.failures import failing_as, quoted
@@ -59,7 +60,7 @@ def chain_of(graph: nir.NIRGraph) -> list[Node]:
         raise HwgenError(
             f"the graph is recurrent, through {loop}; hwgen takes feed-forward chains of IF neurons"
         ) from None
-    chain = [nodes[name] for name in order]
+    chain = [Node(name, _without_leak(nodes[name].value)) for name in order]
     for node in chain:
         if node.kind not in _SUPPORTED:
             otherwise = f"is not supported; hwgen takes {', '.join(_SUPPORTED)}"
@@ -73,6 +74,13 @@ def chain_of(graph: nir.NIRGraph) -> list[Node]:
     if not chain or chain[0].kind != "Input":
         raise HwgenError("the graph does not start with an Input node; add one")
     return chain
+
+
+def _without_leak(value: Any) -> Any:
+    """snnTorch's IF neuron is `Leaky(beta=1)`. It exports tau = dt / (1 - beta), r = tau / dt."""
+    if isinstance(value, nir.LIF) and np.isposinf([value.tau, value.r]).all():
+        return nir.IF(np.ones_like(value.v_threshold), value.v_threshold, value.v_reset)
+    return value
 
 
 def _opened(

@@ -89,6 +89,20 @@ def test_v_reset_and_thresholds_by_neuron():
     assert_fires_alike(graph, "zero", "none")
 
 
+def test_a_lif_node_that_does_not_leak_is_taken_as_snntorch_writes_it():
+    def lif(tau):
+        return nir.LIF(tau=tau, r=tau / 1e-4, v_leak=np.zeros(3), v_threshold=np.full(3, 20.0))
+
+    def last_layer(end):
+        return hwgen.convert(chain((2, 9, 7), *head(126)[:2], end), **GIVEN).layers[-1]
+
+    found, plain = last_layer(lif(np.full(3, np.inf))), last_layer(neurons(3, 20))
+    assert np.array_equal(found.weights, plain.weights)
+    assert np.array_equal(found.thresholds, plain.thresholds)
+    with pytest.raises(HwgenError, match=r"\(LIF\) is leaky"):
+        last_layer(lif(np.array([np.inf, np.inf, 1e-3])))
+
+
 def test_nested_graphs_lines_and_polarity_give_the_plain_layers():
     def weights(graph, **more):
         return [layer.weights for layer in hwgen.convert(graph, **GIVEN | more).layers]
