@@ -167,7 +167,7 @@ def test_a_raster_is_bounded_and_keeps_signs(echo):
     ("options", "message"),
     [
         (["--board", "nonesuch"], "unknown board"),
-        (["--limit", "5"], "pass --data"),
+        (["--limit", "5"], "pass one with --data"),
         (["--data", "absent"], "No such file"),
         (["-o", "net.snn"], "one of this command's inputs"),
     ],
@@ -178,3 +178,11 @@ def test_mistakes_write_nothing(echo, tmp_path, monkeypatch, capsys, options, me
     assert main(["report", "net.snn", *options]) == 1
     assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["net.snn"]
+
+
+def test_an_event_networks_latency_is_told_from_the_sensors_time(report):
+    net = replace(hwgen.load("nmnist", tick_us=2000), dataset=None)
+    _, page = report(net)
+    assert "latency in a replay with no pauses" in words(page.find(".//header"))
+    assert f"A live sensor takes {2 * net.activity.ticks:.1f} ms" in words(section(page, "fit"))
+    assert "image" not in words(page.find("body"))

@@ -10,6 +10,7 @@ from PIL import Image
 
 from hwgen import golden
 from hwgen.network import Codes, Network, Result
+from hwgen.raster import ceil_div
 
 MOST_NEURONS = 48
 MOST_TICKS = 64
@@ -54,7 +55,10 @@ def picture_uri(image: NDArray[np.uint8]) -> str | None:
     if image.shape[2] not in (1, 3):
         return None
     picture = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
-    picture.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
+    # Pillow's `thumbnail` can leave a thin picture with no rows.
+    longest = max(*picture.size, _PICTURE_SIDE)
+    width, height = (ceil_div(side * _PICTURE_SIDE, longest) for side in picture.size)
+    picture = picture.resize((width, height))
     picture.save(png := io.BytesIO(), "PNG")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
