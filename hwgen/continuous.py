@@ -7,7 +7,7 @@ import numpy as np
 from hwgen import golden
 from hwgen.beats import Beats, recordings_of
 from hwgen.errors import check_range
-from hwgen.golden_events import beats_of, spike_keys, ticks_of
+from hwgen.golden_events import beats_of, count_ticks, spike_keys
 from hwgen.golden_loops import Indices
 from hwgen.network import Codes, Network, Result
 
@@ -23,12 +23,13 @@ def decisions(
     """
     binning, shape = network.binning, network.input_shape
     assert binning
-    ticks = ticks_of(binning, beats)
-    check_range("the recording's count of ticks", ticks[-1] + 1, 1, MOST_TICKS)
+    ticks = count_ticks(binning, beats)
+    check_range("the recording's count of ticks", ticks, 1, MOST_TICKS)
     classifier = classifier or golden.Classifier(network)
-    keys = np.sort(spike_keys(binning, shape, beats, MOST_TICKS))
+    keys = spike_keys(binning, shape, beats, ticks)
+    keys.sort()
     tick = 0
-    while tick <= ticks[-1]:
+    while tick < ticks:
         first, stop = np.searchsorted(keys, np.array([tick, tick + network.max_ticks]) * shape.size)
         window = beats_of(binning, shape, keys[first:stop] - tick * shape.size)
         [result], _ = classifier(recordings_of([window]))

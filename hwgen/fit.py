@@ -65,10 +65,11 @@ def fit_table(facts: dict[str, Any]) -> list[list[str]]:
 
 
 def fit_text(facts: dict[str, Any]) -> str:
+    replay = ", in a replay with no pauses" * (facts["layers"][0]["engine"] == "events")
     return (
         f"{align(fit_table(facts), names=2)}\n\n"
         f"estimated latency: {facts['latency_cycles']:,.0f} cycles, "
-        f"{facts['latency_us']:,.1f} µs at {facts['clock_mhz']:g} MHz\n"
+        f"{facts['latency_us']:,.1f} µs at {facts['clock_mhz']:g} MHz{replay}\n"
         f"bottleneck: {facts['bottleneck']}"
     )
 

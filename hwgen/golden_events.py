@@ -3,19 +3,24 @@
 A *key* is the tick, from 0, times the count of inputs, plus the input's index.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numba import njit
 
-from hwgen.beats import HALF_RANGE_US, Beats, pack_events, unpack_events
+from hwgen.beats import HALF_RANGE_US, Beats, Events, pack_events, unpack_events
 from hwgen.binning import Binning
 from hwgen.geometry import Shape
 from hwgen.golden_loops import Indices, Spikes
 
+# Unpacked beats take six times the memory, so a long recording is unpacked in pieces.
+_PIECE_BEATS = 2**16
+
 
 @njit(cache=True, nogil=True)
-def _ticks(times: Indices, tick_us: int, half_range: int) -> Indices:
+def _ticks(times: Indices, tick: int, end: int, tick_us: int, half_range: int) -> Indices:
+    """`tick` is open at first, and ends at the time `end`."""
     ticks = np.empty_like(times)
-    tick, end = 0, times[0] + tick_us
     for n, time in enumerate(times):
         late = (time - end) % (2 * half_range)
         if late < half_range:
@@ -25,17 +30,39 @@ def _ticks(times: Indices, tick_us: int, half_range: int) -> Indices:
     return ticks
 
 
+def _pieces(binning: Binning, beats: Beats) -> Iterator[tuple[Events, Indices]]:
+    """A few beats at a time, with their ticks."""
+    start, tick = int(unpack_events(beats[:1]).t[0]), 0
+    for at in range(0, len(beats), _PIECE_BEATS):
+        events, end = unpack_events(beats[at : at + _PIECE_BEATS]), (tick + 1) * binning.tick_us
+        ticks = _ticks(events.t, tick, start + end, binning.tick_us, HALF_RANGE_US)
+        yield events, ticks
+        tick = int(ticks[-1])
+
+
 def ticks_of(binning: Binning, beats: Beats) -> Indices:
     """The tick of each beat. The first beat starts tick 0, and none goes back to a closed one."""
-    ticks: Indices = _ticks(unpack_events(beats).t, binning.tick_us, HALF_RANGE_US)
-    return ticks
+    return np.concatenate([ticks for _, ticks in _pieces(binning, beats)])
+
+
+def count_ticks(binning: Binning, beats: Beats) -> int:
+    """Up to and including the last beat's."""
+    return max(int(ticks[-1]) for _, ticks in _pieces(binning, beats)) + 1
 
 
 def spike_keys(binning: Binning, shape: Shape, beats: Beats, ticks: int) -> Indices:
     """The keys of the spikes in the first `ticks` ticks, tick by tick. A key may come twice."""
-    tick = ticks_of(binning, beats)
-    tick = tick[: np.searchsorted(tick, ticks)]
-    _, x, y, polarity, time_only = unpack_events(beats[: len(tick)])
+    keys = []
+    for events, tick in _pieces(binning, beats):
+        found = _keys(binning, shape, events, tick)
+        keys.append(found[found < ticks * shape.size])
+        if tick[-1] >= ticks:
+            break
+    return np.concatenate(keys)
+
+
+def _keys(binning: Binning, shape: Shape, events: Events, tick: Indices) -> Indices:
+    _, x, y, polarity, time_only = events
     columns, rows = binning.seen(shape)
     inside = (x >= columns.start) & (x < columns.stop) & (y >= rows.start) & (y < rows.stop)
     row, column = (y - rows.start) // binning.downscale, (x - columns.start) // binning.downscale

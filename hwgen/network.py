@@ -173,7 +173,7 @@ class Network:
                 raise HwgenError(f"{self.name} takes events, and so has no seed; leave it out")
             return events.binning(self.input_shape, self.coding)
         for name, value in vars(events).items():
-            if value is not None:
+            if value is not None and value is not False:
                 raise HwgenError(f"{name} is for events, and {self.name} takes images")
         return replace(self.coding, seed=_setting("seed", seed, self.coding.seed))
 

@@ -37,7 +37,12 @@ def test_the_fields_lie_where_the_docs_say():
     ],
     ids=["edges", "silence", "a step back", "a wrap", "too far ahead", "the longest gap"],
 )
-def test_ticks(times, ticks):
+@pytest.mark.parametrize("piece", [1, 2, 100])
+def test_ticks(times, ticks, piece, monkeypatch):
+    monkeypatch.setattr("hwgen.golden_events._PIECE_BEATS", piece)
+    assert spike_keys(PLAIN, SHAPE, pack_events(times), 3).tolist() == [
+        SHAPE.size * tick for tick in ticks if tick < 3
+    ]
     assert ticks_of(PLAIN, pack_events(times)).tolist() == ticks
 
 

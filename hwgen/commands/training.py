@@ -38,9 +38,17 @@ def train(args: Namespace) -> Report:
     network.save(args.output)
     found = network.provenance["validation"]
     kind = "recordings" if recipe.events else "images"
+    seen = ""
+    if binning := network.binning:
+        seen = (
+            f"\nsensor {binning.sensor}, downscale {binning.downscale}, crop {binning.left},"
+            f"{binning.top}, ticks of {binning.tick_us:,} µs"
+        )
+        if recipe.events and not recipe.events.sensor:
+            seen += "; the sensor is taken from the data, so if yours differs, train with --sensor"
     return Report(
         found | {"network": str(args.output), "delta": network.delta},
         f"wrote {args.output}\non {found['images']:,} held-out training {kind}: "
         f"float {found['float_accuracy']:.2f} %, spiking {found['accuracy']:.2f} % "
-        f"in {found['ticks']:.2f} ticks at delta {network.delta}",
+        f"in {found['ticks']:.2f} ticks at delta {network.delta}{seen}",
     )

@@ -6,7 +6,6 @@ from amaranth import ClockSignal, Instance, Module, ResetSignal, Signal
 from amaranth.lib import wiring
 
 from hwgen.design import Design
-from hwgen.errors import HwgenError
 from hwgen.identity import network_identity
 from hwgen.link.bridge import Bridge, BridgeSpec
 from hwgen.link.cost import link_frame
@@ -20,12 +19,7 @@ class Link(wiring.Component):
     """
 
     def __init__(self, design: Design, flash_offset: int = 0) -> None:
-        self._design, binning = design, design.network.binning
-        if binning and binning.continuous:
-            raise HwgenError(
-                "the link gives one result for each recording; leave --continuous out, or put the "
-                "core of `hwgen rtl` in a design of your own"
-            )
+        self._design = design
         self._spec = BridgeSpec(
             design.identity,
             *link_frame(design.network, design.input_bytes),
@@ -33,7 +27,7 @@ class Link(wiring.Component):
             design.loadable,
             design.bulk_frames,
             flash_offset if design.boots_from_flash else None,
-            design.shared or bool(binning),
+            design.shared or bool(design.network.binning),
         )
         super().__init__(self._spec.board_ports)
 

@@ -35,7 +35,8 @@ def run_sweep(
     chosen, images = cheapest(points, args.max_loss, args.by), len(validation.labels)
     board = design.board.name if design.board else "none"
     hardware = f"{args.arch or 'default architecture'}, board {board}"
-    title = f"{network.name}, {network.coding.name}: {images:,} validation images; {hardware}"
+    item = "recording" if network.binning else "image"
+    title = f"{network.name}, {network.coding.name}: {images:,} validation {item}s; {hardware}"
     picture = draw(points, own, chosen, title, suffix[1:])
     with replacing(plot) as draft:
         draft.write_bytes(picture)
@@ -56,9 +57,9 @@ def run_sweep(
         "network": args.save and str(args.save),
     }
     options = (f"--{name.replace('_', '-')} {value}" for name, value in chosen.settings.items())
-    coarse = f"one image is {100 / images:.2g} points, so the choice is partly luck\n"
+    coarse = f"one {item} is {100 / images:.2g} points, so the choice is partly luck\n"
     text = (
-        f"{images:,} validation images from {data}: {validation.description}\n"
+        f"{images:,} validation {item}s from {data}: {validation.description}\n"
         f"cycles are estimated, on the design that is planned for {args.net} ({hardware})\n\n"
         f"{tabulate(points, own, chosen)}\n\n"
         f"fewest {args.by} within {args.max_loss:g} points of the best: {' '.join(options)}\n"
