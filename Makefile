@@ -19,7 +19,7 @@ DATA_OPTION = $(call option,data,DATA)
 HARDWARE = $(call option,arch,ARCH) $(call option,board,BOARD)
 NETWORK = $(call quote,NET) $(CODING_OPTION)
 
-.PHONY: help fit rtl eval sweep sim bitstream flash doctor train regress soak prove test lint bench paper simulators
+.PHONY: help fit rtl eval sweep sim bitstream flash doctor train regress soak prove mutants test lint bench paper simulators
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
@@ -64,6 +64,9 @@ soak: .venv/dev simulators ## check 1,000 random designs against the golden mode
 
 prove: .venv/dev ## run the proofs, and those of larger instances
 	$(BIN)/pytest formal/test_proofs.py formal/deep.py -n auto $(ARGS)
+
+mutants: .venv/dev simulators ## plant faults in a copy of HEAD, and see that tests catch them; it resumes
+	$(BIN)/python -m bench.mutants $(ARGS)
 
 test: .venv/dev simulators ## run all tests
 	$(BIN)/pytest -n auto $(ARGS)
