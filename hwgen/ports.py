@@ -69,21 +69,27 @@ def unpack_result(word: int) -> tuple[Result, bool]:
     return Result(label, ticks, bool(by_delta)), bool(malformed)
 
 
-class Frames(NamedTuple):
+def frames(codes: NDArray[np.int8], input_bytes: int) -> tuple[NDArray[np.uint8], int]:
+    """The `s_axis_tdata` bytes by image, beat and byte, and the `tkeep` of an image's last beat."""
+    flat = codes.reshape(len(codes), -1).view(np.uint8)
+    spare = -flat.shape[1] % input_bytes
+    beats = np.pad(flat, [(0, 0), (0, spare)]).reshape(len(codes), -1, input_bytes)
+    return beats, (1 << input_bytes - spare) - 1
+
+
+class Stream(NamedTuple):
+    """Images or recordings in a row: their bytes by beat, and each one's count of beats."""
+
     beats: NDArray[np.uint8]
-    """The bytes of `s_axis_tdata`, by beat."""
     lengths: list[int]
     last_keep: int
-    """The `tkeep` of each frame's last beat."""
 
 
-def frames(codes: Codes, input_bytes: int) -> Frames:
+def stream_of(codes: Codes, input_bytes: int) -> Stream:
     if codes.dtype == np.object_:
-        beats = np.concatenate(list(codes)).astype("<u8").view(np.uint8)
-        lengths, spare = [len(recording) for recording in codes], 0
+        beats, last_keep = np.concatenate(list(codes)).astype("<u8").view(np.uint8), 0xFF
+        lengths = [len(recording) for recording in codes]
     else:
-        flat = codes.reshape(len(codes), -1).view(np.uint8)
-        spare = -flat.shape[1] % input_bytes
-        beats = np.pad(flat, [(0, 0), (0, spare)])
-        lengths = [beats.shape[1] // input_bytes] * len(codes)
-    return Frames(beats.reshape(-1, input_bytes), lengths, (1 << input_bytes - spare) - 1)
+        beats, last_keep = frames(codes, input_bytes)
+        lengths = [beats.shape[1]] * len(codes)
+    return Stream(beats.reshape(-1, input_bytes), lengths, last_keep)

@@ -8,7 +8,7 @@ import numpy as np
 from hwgen.continuous import windows
 from hwgen.design import Design
 from hwgen.evaluate import classify
-from hwgen.ports import Frames, frames, pack_result
+from hwgen.ports import Stream, pack_result, stream_of
 from hwgen.verify.stimulus import patterns
 
 LOADS = "load.hex"
@@ -19,7 +19,7 @@ _QUIET_CYCLES = 32
 
 def testbench_files(design: Design) -> dict[str, str]:
     codes = patterns(design.network, _IMAGES)
-    sent = frames(codes, design.input_bytes)
+    sent = stream_of(codes, design.input_bytes)
     inputs, owners = windows(design.network, codes)
     results = classify(design.network, inputs).results
     highest_first = np.flip(sent.beats, axis=1)
@@ -48,7 +48,7 @@ def _at_last(counter: str, lengths: Iterable[int]) -> str:
     return " || ".join(f"{counter} == {end - 1}" for end in accumulate(lengths))
 
 
-def _testbench(design: Design, sent: Frames, answers: list[int]) -> str:
+def _testbench(design: Design, sent: Stream, answers: list[int]) -> str:
     """`answers` has the count of results for each frame."""
     input_bytes, ports, results = design.input_bytes, design.ports, sum(answers)
     unknown = "\n".join(

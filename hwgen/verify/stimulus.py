@@ -30,6 +30,7 @@ def patterns(network: Network, count: int) -> Codes:
     patches = rng.integers(0, 256, size, np.uint8)
     rows, columns = (np.arange(length) * _PATCHES // length for length in (height, width))
     pictures = patches[:, rows][:, :, columns]
+    codes: Codes
     if network.binning:
         codes = recordings_of(_recording(rng, network, picture) for picture in pictures)
     else:

@@ -12,7 +12,7 @@ from hwgen.design import Design
 from hwgen.errors import HwgenError
 from hwgen.files import cache_entry, exclusive, replacing, scratch_folder, tool_path
 from hwgen.network import Codes
-from hwgen.ports import frames
+from hwgen.ports import stream_of
 from hwgen.progress import step
 from hwgen.verify.probe import PROBE_TOP, Trace, probe_verilog, read_trace, record_bytes
 
@@ -46,7 +46,7 @@ class Model:
     def run(self, codes: Codes, *, back_to_back: bool, vcd: Path | None = None) -> Trace:
         """`vcd` goes with a model that was built with `waves`."""
         design = self._design
-        beats, lengths, last_keep = frames(codes, design.input_bytes)
+        beats, lengths, last_keep = stream_of(codes, design.input_bytes)
         numbers = len(lengths), design.input_bytes, last_keep, int(back_to_back), design.cycle_limit
         loads = design.boot_beats
         arguments = self._program, *numbers, record_bytes(design), len(loads), *[vcd] * bool(vcd)

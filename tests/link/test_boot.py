@@ -4,6 +4,7 @@ import pytest
 from bridge_bench import NETWORK, Bench
 
 from hwgen.errors import HwgenError
+from hwgen.geometry import Shape
 from hwgen.link.bridge import BridgeSpec
 from hwgen.link.protocol import ESCAPE, FLAG, Kind, boot_image, encode_request
 from hwgen.link.spiflash import FlashReader
@@ -15,11 +16,10 @@ FIRST, MIDDLE, LAST = bytes(4), bytes(4) + bytes(range(125, 135)), NETWORK.to_by
 def flash_for(packets, identity=DESIGN):
     design = SimpleNamespace(
         identity=identity,
-        network=None,
+        network=SimpleNamespace(binning=None, input_shape=Shape(1, 6, 1)),
         load_packets=lambda network, most_bytes: packets,
-        input_beats=6,
         loadable=True,
-        plan=SimpleNamespace(input_bytes=1),
+        input_bytes=1,
     )
     return boot_image(design)
 

@@ -50,6 +50,7 @@ def test_only_the_latency_window_counts_and_later_ticks_are_surplus():
     states |= {30: 0, 40: BUSY, 45: BUSY, 50: ending, 51: BUSY, 53: 0}
     trace = Trace(
         [pack_result(Result(0, ticks, True)) for ticks in (2, 1, 1)],
+        lasts=[True] * 3,
         started=np.array([10, 40, 50, 60]),
         finished=np.array([29, 45, 53]),
         beats={},
