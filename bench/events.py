@@ -37,9 +37,10 @@ def main() -> None:
     rows = []
     for name, net, board, splits in (
         ("cnn_sinabs.nir", sinabs, "ulx3s-85f", ("Test", "Train")),
+        ("nmnist", "nmnist", "ulx3s-85f", ("Test",)),
         ("nmnist", "nmnist", "icebreaker", ("Test",)),
     ):
-        folder, design = KEPT / name, (net, f"--board={board}")
+        folder, design = KEPT / name / board, (net, f"--board={board}")
         built = kept(folder / "build.json", command, "build", *design, "-o", str(folder))
         burst = kept(folder / "burst.json", _burst, net, board)
         for split in splits:
