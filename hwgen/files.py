@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 
 import platformdirs
@@ -66,20 +67,29 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """A temporary folder. If a kill leaves it behind, the next one in `parent` removes it."""
     from filelock import FileLock
 
-    parent = parent or Path(tempfile.gettempdir())
-    # An owner makes `_WORK` only once it holds the lock, so a free lock means that it is gone.
-    for work in list(parent.glob(f"{_SCRATCH_PREFIX}*/{_WORK}")):
-        with suppress(OSError):
-            with FileLock(work.with_name(_LOCK), timeout=0):
-                shutil.rmtree(work, ignore_errors=True)
-            shutil.rmtree(work.parent)
     with ExitStack() as stack:
         own = Path(tempfile.mkdtemp(dir=parent, prefix=_SCRATCH_PREFIX))
         stack.callback(shutil.rmtree, own, ignore_errors=True)
+        _remove_abandoned(own)
         stack.enter_context(FileLock(own / _LOCK))
         stack.callback(shutil.rmtree, own / _WORK, ignore_errors=True)
         (own / _WORK).mkdir()
         yield own / _WORK
+
+
+def _remove_abandoned(own: Path) -> None:
+    """Of the folders beside `own`. A link, or another user's folder, has another mode or owner."""
+    from filelock import FileLock
+
+    stamp = attrgetter("st_mode", "st_uid")
+    for folder in list(own.parent.glob(f"{_SCRATCH_PREFIX}*")):
+        with suppress(OSError):
+            alike = stamp(folder.lstat()) == stamp(own.lstat())
+            if alike and {path.name for path in folder.iterdir()} == {_LOCK, _WORK}:
+                # An owner makes `_WORK` once it holds the lock, so a free lock means it is gone.
+                with FileLock(folder / _LOCK, timeout=0):
+                    shutil.rmtree(folder / _WORK, ignore_errors=True)
+                shutil.rmtree(folder)
 
 
 @contextmanager

@@ -139,6 +139,12 @@ def test_a_second_command_waits_its_turn_and_keeps_the_first_one_s_core(
     assert f"are now for {verilog_name(second)}" in capsys.readouterr().err
 
 
+def test_a_load_file_without_a_manifest_is_kept(tmp_path):
+    (tmp_path / "load.hex").write_text("mine")
+    write_rtl(make_design(), tmp_path)
+    assert (tmp_path / "load.hex").read_text() == "mine"
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"name": "my project"}', '{"verilog": ["a.v"]}'])
 def test_another_tool_s_manifest_is_kept(tmp_path, text):
     (tmp_path / "manifest.json").write_text(text)

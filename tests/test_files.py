@@ -54,6 +54,23 @@ def test_a_living_draft_is_left_alone(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["slow"]
 
 
+def test_what_only_looks_like_a_draft_is_left_alone(tmp_path):
+    for name, mode, files in (
+        ("project", 0o700, ["lock", "work/thesis"]),
+        (".hwgen-notes", 0o700, ["work/thesis"]),
+        (".hwgen-public", 0o755, ["lock", "work/thesis"]),
+    ):
+        (tmp_path / name / "work").mkdir(parents=True)
+        (tmp_path / name).chmod(mode)
+        for file in files:
+            (tmp_path / name / file).write_text("mine")
+    (tmp_path / ".hwgen-link").symlink_to("project")
+    before = set(tmp_path.rglob("*"))
+    with scratch_folder(tmp_path):
+        pass
+    assert set(tmp_path.rglob("*")) == before
+
+
 def test_a_failure_leaves_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt), scratch_folder(tmp_path) as scratch:
         (scratch / "half").touch()

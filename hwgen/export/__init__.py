@@ -41,7 +41,8 @@ def write_rtl(design: Design, folder: Path) -> None:
             print(f"the files beside {folder / str(other)} are now for {core}", file=sys.stderr)
         for name, text in files.items():
             (drafts / name).write_bytes(text.encode())
-        for name in core, LOADS, *reversed(files):
+        stale = [LOADS] if other else []
+        for name in core, *stale, *reversed(files):
             (folder / name).unlink(missing_ok=True)
         for name in files:
             (drafts / name).replace(folder / name)
