@@ -77,7 +77,8 @@ module player;
         drive;
         quiet += !pending && given >= results;
         if (ending != "");
-        else if (quiet > QUIET_CYCLES) ending = "done";
+        // A core that answers for ever keeps `waited` at 0.
+        else if (quiet > QUIET_CYCLES || given > results) ending = "done";
         else if (cycle + 1 == cut) ending = "cut";
         else if (waited > PATIENCE) ending = "hang";
       end

@@ -173,6 +173,13 @@ def test_the_player_finds_a_planted_fault(wire, value, failure, words, tmp_path)
         play(planted(design, wire, value), episodes, tmp_path)
 
 
+def test_the_player_stops_a_core_that_takes_nothing_and_answers_for_ever(tmp_path):
+    design = small_design("pipeline")
+    faulty = planted(planted(design, "s_axis_tready", "0"), "m_axis_tvalid", "s_axis_tvalid")
+    with pytest.raises(Mismatch, match="a result for no frame"):
+        play(faulty, [Episode(frames_for(design.network, 1))], tmp_path)
+
+
 def test_the_player_finds_a_result_that_is_a_cycle_late(tmp_path, monkeypatch):
     design = small_design("shared")
     episodes = [Episode(frames_for(design.network, 1))]
