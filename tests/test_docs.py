@@ -33,8 +33,6 @@ SLOW = {
     "make rtl NET=lenet3d *": "tests/test_cli.py runs it",
     "hwgen flash * --board *-85f": "even a stand-in takes 10 s on so large a die",
     "hwgen eval lenet3d * --port sim *": "tests/test_tutorial.py runs it on a small network",
-    "cd build/lenet3d-spikesel": "needs that design",
-    "iverilog * hwgen_lenet3d_spikesel.v *": "tests/test_cli.py runs it",
     "python boards/slideshow.py lenet3d *": "tests/test_slideshow.py runs it on a small network",
     "make train NET=lenet3d *": "trains a bundled network",
     "hwgen train train/*": "trains a bundled network",
