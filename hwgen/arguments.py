@@ -113,7 +113,16 @@ def _add_conversion(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--reset", choices=nirgraph.RESETS, help="what a spike does to the potential")
     add("--floor", choices=nirgraph.FLOORS, help="the lowest potential: minus the threshold, or 0")
-    add("--polarity", choices=nirgraph.POLARITIES, help="the order of the graph's input channels")
+    add("--polarity", choices=nirgraph.POLARITIES, help="the order of the model's input channels")
+    add = parser.add_argument_group(
+        "an ONNX model of event counts, which also takes --polarity, --mean, --std and --tick-us"
+    ).add_argument
+    add(
+        "--frame-us",
+        type=_count,
+        metavar="N",
+        help="a frame's length; default: settled",
+    )
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -8,12 +8,13 @@ from hwgen.options import DEFAULT_CODING, EVENTS
 
 
 def convert(args: Namespace) -> Report:
-    from hwgen.conversion.formats import OPTION_NAMES, convert_any, is_nir
+    from hwgen.conversion.formats import OPTION_NAMES, are_recordings, convert_any, is_nir
     from hwgen.conversion.summary import summarise
 
     given = {name: getattr(args, name, None) for name in OPTION_NAMES}
     check_writable(args.output, args.model, args.data)
-    coding = EVENTS if is_nir(args.model) else args.coding or DEFAULT_CODING
+    events = is_nir(args.model) or are_recordings(args.data)
+    coding = EVENTS if events else args.coding or DEFAULT_CODING
     network = convert_any(args.model, args.data, args.output.stem.removesuffix(f"-{coding}"), given)
     network.save(args.output)
     record = network.provenance["conversion"]

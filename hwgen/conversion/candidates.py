@@ -12,7 +12,13 @@ from hwgen.conversion import search
 from hwgen.conversion.options import Options
 from hwgen.conversion.parts import TUNING_IMAGES, Parts
 from hwgen.conversion.quantise import Headroom, Quantised, quantise
-from hwgen.conversion.risk import Yardstick, make_yardstick, sharpness, unit_values
+from hwgen.conversion.risk import (
+    Yardstick,
+    credit_by_labels,
+    make_yardstick,
+    sharpness,
+    unit_values,
+)
 from hwgen.conversion.settle import settle
 from hwgen.conversion.statistics import Statistics, measure
 from hwgen.evaluate import evaluate
@@ -37,8 +43,6 @@ _DELTAS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64)
 _TUNING_PERCENTILE = 97.0
 _TUNING_TICKS = 4, 8
 _MOST_EPOCHS = 40
-# Against 1 for a loss. Gains and losses that cancel may not do so on other images.
-_CREDIT_FOR_A_GAIN = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,9 +139,7 @@ class Converter:
         sets = []
         for codes in held.codes, teacher.distorted(examples).codes:
             right = logits(self.graph, codes / np.float32(CODE_MAX)).argmax(axis=1) == held.labels
-            truth = np.equal.outer(held.labels, range(len(self.class_names)))
-            credit = np.where(right[:, None], truth - 1, truth * _CREDIT_FOR_A_GAIN)
-            sets.append((codes, credit.astype(np.float32)))
+            sets.append((codes, credit_by_labels(right, held.labels, len(self.class_names))))
 
         def within(allowance: float) -> Candidate:
             stopping, bound = search.choose_stop(network, sets, *self._grid(2 * ticks), allowance)

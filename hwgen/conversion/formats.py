@@ -6,15 +6,18 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hwgen.conversion.options import Options, flag
+from hwgen.conversion.options import FrameOptions, Options, flag
 from hwgen.data import holds_recordings
+from hwgen.data.event_files import BYTES_PER_EVENT
 from hwgen.errors import HwgenError
 from hwgen.network import Network
 from hwgen.nirgraph.options import NirOptions
 from hwgen.options import EVENTS
 
-_ONNX_OPTIONS, _NIR_OPTIONS = ({f.name for f in fields(kind)} for kind in (Options, NirOptions))
-OPTION_NAMES = sorted(_ONNX_OPTIONS | _NIR_OPTIONS)
+_ONNX_OPTIONS, _FRAME_OPTIONS, _NIR_OPTIONS = (
+    {f.name for f in fields(kind)} for kind in (Options, FrameOptions, NirOptions)
+)
+OPTION_NAMES = sorted(_ONNX_OPTIONS | _FRAME_OPTIONS | _NIR_OPTIONS)
 
 
 def convert_any(model: object, data: Any, name: str, given: Mapping[str, Any]) -> Network:
@@ -28,16 +31,18 @@ def convert_any(model: object, data: Any, name: str, given: Mapping[str, Any]) -
         _refuse(given.keys() - _NIR_OPTIONS, "a NIR graph, which spikes already")
         return convert_graph(model, data, name, NirOptions(**given))
 
+    _refuse(given.keys() - _ONNX_OPTIONS - _FRAME_OPTIONS, "a model that is no .nir file")
+    if data is None:
+        raise HwgenError("give --data, with images or recordings like those that trained the model")
+    if given.get("coding") == EVENTS or are_recordings(data):
+        from hwgen.conversion.frames import convert_frames
+
+        _refuse(given.keys() - _FRAME_OPTIONS, "a model of frames of events")
+        return convert_frames(model, data, name, FrameOptions(**given))
+
     from hwgen.conversion.pipeline import convert_model
 
-    if given.get("coding") == EVENTS or _are_recordings(data):
-        raise HwgenError(
-            "an ONNX or torch model takes images, and does not say how events made its frames; "
-            "for recordings, convert a spiking model from a .nir file, or use `hwgen train`"
-        )
-    _refuse(given.keys() - _ONNX_OPTIONS, "a model of images, only for a .nir file")
-    if data is None:
-        raise HwgenError("give --data, with images like those that trained the model")
+    _refuse(given.keys() - _ONNX_OPTIONS, "a model of images")
     return convert_model(model, data, name, Options(**given))
 
 
@@ -47,12 +52,14 @@ def is_nir(model: object) -> bool:
     return type(model).__name__ == "NIRGraph"
 
 
-def _are_recordings(data: Any) -> bool:
+def are_recordings(data: Any) -> bool:
     if isinstance(data, str | os.PathLike):
         return holds_recordings(Path(data))
-    while isinstance(data, tuple | list) and data:
+    while (isinstance(data, tuple | list) or getattr(data, "dtype", None) == "O") and len(data):
         data = data[0]
-    return bool(getattr(getattr(data, "dtype", None), "names", None))
+    if isinstance(data, str | os.PathLike):
+        return Path(data).suffix.lower() in BYTES_PER_EVENT
+    return isinstance(data, Mapping) or bool(getattr(getattr(data, "dtype", None), "names", None))
 
 
 def _refuse(names: set[str], subject: str) -> None:

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hwgen.beats import HALF_RANGE_US
+from hwgen.binning import BinningOptions
 from hwgen.coding import Coding
-from hwgen.errors import HwgenError, check_range
+from hwgen.errors import HwgenError, check_choice, check_range
 from hwgen.network import MAX_SELECT, MAX_TICKS
-from hwgen.options import DEFAULT_CODING, DEFAULT_MAX_DROP
+from hwgen.nirgraph import POLARITIES
+from hwgen.options import DEFAULT_CODING, DEFAULT_MAX_DROP, EVENTS
 
 
 def flag(name: str) -> str:
@@ -50,3 +53,41 @@ class Options:
         if self.tune_epochs and not self.tune:
             raise HwgenError("--tune-epochs has no effect alone; add --tune")
         Coding(self.coding, signed=False, seed=self.seed)
+
+
+@dataclass(frozen=True)
+class EventOptions(BinningOptions):
+    """Those of any model that becomes an event network."""
+
+    polarity: str | None = None
+    delta: int | None = None
+    max_ticks: int | None = None
+    weight_bits: int | None = None
+    classes: Sequence[str] | None = None
+    input_shape: tuple[int, int, int] | None = None
+    coding: str = EVENTS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("coding for an event network", self.coding, [EVENTS])
+        if self.polarity is not None:
+            check_choice("polarity", self.polarity, POLARITIES)
+        # These have the limits that they have for images.
+        shared = "delta", "max_ticks", "weight_bits", "classes"
+        Options(**{name: getattr(self, name) for name in shared})
+
+
+@dataclass(frozen=True)
+class FrameOptions(EventOptions):
+    frame_us: int | None = None
+    mean: float | Sequence[float] | None = None
+    std: float | Sequence[float] | None = None
+    max_drop: float = DEFAULT_MAX_DROP
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Options(max_drop=self.max_drop)
+        if self.frame_us is not None:
+            if not isinstance(self.frame_us, int):
+                raise HwgenError(f"frame_us is {self.frame_us!r}; it must be a whole number")
+            check_range("frame_us", self.frame_us, 1, HALF_RANGE_US - 1)

@@ -20,6 +20,8 @@ _MOVE = 1 / 16
 _CLOSE_CALLS = 128
 # A model's probabilities are sharpened until it is this sure on average, or as sure as it is right.
 _CONFIDENCE = 0.97
+# Against 1 for a loss. Gains and losses that cancel may not do so on other images.
+_CREDIT_FOR_A_GAIN = 0.8
 
 
 def unit_values(images: NDArray[np.uint8]) -> Floats:
@@ -44,6 +46,12 @@ def credit_for(values: Floats) -> Floats:
     chances = np.exp(log_softmax(values))
     credit: Floats = chances - chances.max(axis=1, keepdims=True)
     return credit
+
+
+def credit_by_labels(right: NDArray[np.bool_], labels: NDArray[np.int64], classes: int) -> Floats:
+    """By image and class: what that answer gains on the model's, which is `right` or not."""
+    truth = np.equal.outer(labels, range(classes))
+    return np.where(right[:, None], truth - 1, truth * _CREDIT_FOR_A_GAIN).astype(np.float32)
 
 
 def harder(images: NDArray[np.uint8], count: int) -> NDArray[np.uint8]:

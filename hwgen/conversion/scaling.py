@@ -43,9 +43,11 @@ class Scaling:
         return parse(cls, {field.name: record[field.name] for field in fields(cls)})
 
     def apply(self, images: NDArray[np.uint8]) -> Floats:
+        return self.on_units(unit_values(images))
+
+    def on_units(self, values: Floats) -> Floats:
         scale, offset = self._affine()
-        images = images[..., ::-1] if self.bgr else images
-        return (unit_values(images) * scale + offset).astype(np.float32)
+        return ((values[..., ::-1] if self.bgr else values) * scale + offset).astype(np.float32)
 
     def folded_into(self, graph: FloatGraph) -> FloatGraph:
         """The graph that takes 0 for black and 1 for white."""

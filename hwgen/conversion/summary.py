@@ -4,14 +4,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from hwgen.conversion.scaling import Scaling
-from hwgen.nirgraph.summary import summary_lines
+from hwgen.nirgraph.summary import score_lines, setting_lines, summary_lines
 
 
 def summarise(record: Mapping[str, Any]) -> str:
     """`record` is a network's `provenance["conversion"]`."""
-    lines = summary_lines(record) if record.get("format") == "nir" else _onnx_lines(record)
+    formats = {"nir": summary_lines, "frames": _frame_lines, None: _onnx_lines}
+    lines = formats[record.get("format")](record)
     lines += [("note", note) for note in record["notes"]]
     return "\n".join(f"{title:15}{text}" for title, text in lines)
+
+
+def _frame_lines(record: Mapping[str, Any]) -> list[tuple[str, str]]:
+    frame_us = record["frame_us"]
+    how = f"over frames of {frame_us:,} us" if frame_us else "with each recording as one frame"
+    scores = score_lines(record, how, "spiking")
+    return [("import", record["proof"]), *setting_lines(record), *scores]
 
 
 def _onnx_lines(record: Mapping[str, Any]) -> list[tuple[str, str]]:

@@ -4,17 +4,15 @@ import math
 import os
 from contextlib import suppress
 from dataclasses import fields, replace
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hwgen.binning import Binning
 from hwgen.conversion.options import flag
-from hwgen.data import Split, load_recordings
-from hwgen.data.checks import listing
+from hwgen.conversion.recordings import SHARED_NOTE, class_names, labelled_sample
+from hwgen.data import Split
 from hwgen.errors import HwgenError, concerning
 from hwgen.evaluate import evaluate
 from hwgen.geometry import Shape
@@ -58,8 +56,13 @@ def convert_graph(model: Any, data: Any, name: str, given: NirOptions) -> Networ
             f"the graph does not say {', '.join(map(flag, unsaid))}; give them, or pass --data "
             "with labelled recordings to settle them on"
         )
-    sample = None if data is None else _sample(data, binning, options)
-    builder = Builder(name, graph, binning, _class_names(graph, options, sample))
+    sample = (
+        None
+        if data is None
+        else labelled_sample(data, binning.sensor, options.classes, 2 * _SEARCH_RECORDINGS)
+    )
+    names = class_names(len(graph.layers[-1].weights), options.classes, sample)
+    builder = Builder(name, graph, binning, names)
     rules = _possible(builder, candidates(graph, options), options.weight_bits)
     if sample:
         taught = sample.images[:_SEARCH_RECORDINGS], sample.labels[:_SEARCH_RECORDINGS]
@@ -87,29 +90,6 @@ def convert_graph(model: Any, data: Any, name: str, given: NirOptions) -> Networ
     record = _settings(graph, network, choice, sources) | record
     provenance = {"hwgen": version("hwgen"), "conversion": record}
     return replace(network, dataset=recorded.dataset, provenance=provenance)
-
-
-def _sample(data: Any, binning: Binning, options: NirOptions) -> Split:
-    load = partial(load_recordings, data, "train", binning.sensor, class_names=options.classes)
-    # Only a plain read refuses data with no labels, or with nothing but a test split.
-    load(limit=1)
-    return load(limit=2 * _SEARCH_RECORDINGS, seed=0)
-
-
-def _class_names(graph: SpikingGraph, options: NirOptions, sample: Split | None) -> tuple[str, ...]:
-    outputs = len(graph.layers[-1].weights)
-    names = options.classes or (sample and sample.class_names) or tuple(map(str, range(outputs)))
-    if len(names) != outputs:
-        raise HwgenError(
-            f"the graph has {outputs} outputs for {len(names)} classes ({listing(names)}); "
-            "give --classes a name for each output, in their order"
-        )
-    if sample and sample.labels.max() >= outputs:
-        raise HwgenError(
-            f"the graph has {outputs} outputs, and a recording has the label "
-            f"{sample.labels.max()}; pass the data that it was trained on"
-        )
-    return tuple(names)
 
 
 def _possible(builder: Builder, tried: list[Rules], bits: int | None) -> list[Rules]:
@@ -142,7 +122,7 @@ def _checked(
         )
     notes = []
     if not apart:
-        notes.append("the same recordings chose and checked the settings; score others with eval")
+        notes.append(SHARED_NOTE)
     if found.accuracy < _DOUBTFUL_PERCENT:
         notes.append(f"if the graph should do better, {remedy}")
     with step("running the float graph"):

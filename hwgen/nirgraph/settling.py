@@ -13,20 +13,19 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.beats import HALF_RANGE_US, Recordings
+from hwgen.beats import Recordings
 from hwgen.binning import Binning
 from hwgen.conversion.quantise import MOST_BITS
+from hwgen.conversion.recordings import DELTAS, length_us, tick_limit
 from hwgen.evaluate import classify
-from hwgen.golden_events import ticks_of
 from hwgen.layers import Conv
-from hwgen.network import MAX_TICKS, Network
+from hwgen.network import Network
 from hwgen.nirgraph.folding import SpikingGraph
 from hwgen.nirgraph.integers import exact_step, in_integers
 from hwgen.nirgraph.rules import Rules, under
 from hwgen.progress import step
 from hwgen.trials import Trial, run_trials
 
-_DELTAS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 # The points of accuracy that it costs to wait for the end of a recording.
 _PRICE_OF_WAITING = 2
 # What all narrowing together may cost: a share of the recordings, and a factor on the ticks.
@@ -91,19 +90,16 @@ class Search:
 
     @cached_property
     def length_us(self) -> float:
-        """Of a long recording. One stray time stamp must not set it."""
-        clock = replace(self.builder.binning, tick_us=1)
-        return float(np.percentile([ticks_of(clock, own)[-1] + 1 for own in self.recordings], 95))
+        return length_us(self.builder.binning, self.recordings)
 
     def _merit(self, accuracy: float, ticks: float, rules: Rules) -> float:
         return accuracy - _PRICE_OF_WAITING * ticks * rules.tick_us / self.length_us
 
     def _stopping(self, rules: Rules, count: int) -> tuple[Choice, Trial]:
         """The best `delta` under these rules, on the first `count` recordings."""
-        most = min(MAX_TICKS, (HALF_RANGE_US - 1) // rules.tick_us)
-        limit = self.max_ticks or min(math.ceil(self.length_us / rules.tick_us), most)
+        limit = self.max_ticks or tick_limit(self.length_us, rules.tick_us)
         choice = Choice(rules, 1, limit, self.builder.widest(self.weight_bits))
-        deltas = [self.delta] if self.delta else [delta for delta in _DELTAS if delta <= limit]
+        deltas = [self.delta] if self.delta else [delta for delta in DELTAS if delta <= limit]
         given = self.builder.network(choice), self.recordings[:count], self.labels[:count]
         trials = run_trials(*given, deltas, [limit], title="settling")
         best = max(trials, key=lambda own: self._merit(own.accuracy, own.activity.ticks, rules))

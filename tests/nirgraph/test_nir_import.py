@@ -174,8 +174,6 @@ def test_data_that_does_not_suit_is_refused():
         hwgen.convert(graph, (recordings, np.arange(40) // 20))
     with pytest.raises(HwgenError, match="has the label 2"):
         hwgen.convert(graph, (recordings, labels + 1))
-    with pytest.raises(HwgenError, match="takes images"):
-        hwgen.convert("model.onnx", (recordings, labels))
 
 
 def test_the_command(tmp_path, capsys):
