@@ -9,11 +9,12 @@ from random_designs import random_bordered_design, random_codes, random_design
 
 import hwgen
 from hwgen import HwgenError
+from hwgen.beats import recordings_of
 from hwgen.evaluate import classify
 from hwgen.geometry import Span, Window
 from hwgen.layers import AveragePool, Conv, MaxPool
 
-# Written by earlier releases. They must open in every later one, so never regenerate them.
+# One for each released version. They must open in every later one, so never regenerate them.
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
@@ -52,10 +53,11 @@ def test_a_pool_keeps_its_kind(conv, network, tmp_path, kind):
     assert hwgen.load(tmp_path / "net.snn").layers[1] == pool
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_an_earlier_version_opens_and_computes_the_same(version):
     network = hwgen.load(FIXTURES / f"version{version}.snn")
     codes = np.load(FIXTURES / f"version{version}.codes.npy")
+    codes = recordings_of(codes) if network.binning else codes
     results = [list(result) for result in classify(network, codes).results]
     assert results == network.provenance["results"]
 

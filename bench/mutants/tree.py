@@ -36,8 +36,10 @@ class Tree:
             for member in archive:
                 path, source = folder / member.name, archive.extractfile(member)
                 stale.discard(path)
-                if source and not (path.exists() and path.read_bytes() == source.read()):
-                    archive.extract(member, folder, filter="data")
+                content = source.read() if source else None
+                if content is not None and not (path.exists() and path.read_bytes() == content):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(content)
         for path in stale:
             path.unlink()
         _, imported = self._python("-c", "import hwgen; print(hwgen.__file__)")

@@ -37,7 +37,8 @@ class Bench:
 
     def flash(self, board, boots_from_flash=False, **options):
         board = find_board(board) if isinstance(board, str) else board
-        design = SimpleNamespace(board=board, boots_from_flash=boots_from_flash)
+        network = SimpleNamespace(binning=None)
+        design = SimpleNamespace(board=board, boots_from_flash=boots_from_flash, network=network)
         return flash(design, self.folder, **options)
 
     @property

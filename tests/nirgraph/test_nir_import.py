@@ -200,9 +200,12 @@ def test_the_command(tmp_path, capsys):
     assert (binning.downscale, binning.left) == (2, 4)
 
 
+# Read on import, since the tests run without HWGEN_DATA.
+MODELS, DATA = (Path(os.environ.get(name, "")) for name in ("HWGEN_MODELS", "HWGEN_DATA"))
+
+
 def test_the_sinabs_model():
-    model = Path(os.environ.get("HWGEN_MODELS", "")) / "nir" / "cnn_sinabs.nir"
-    data = Path(os.environ.get("HWGEN_DATA", "")) / "nmnist"
+    model, data = MODELS / "nir" / "cnn_sinabs.nir", DATA / "nmnist"
     if not (model.exists() and data.exists()):
         pytest.skip("needs cnn_sinabs.nir under HWGEN_MODELS, and N-MNIST under HWGEN_DATA")
     network = hwgen.convert(model, data)
