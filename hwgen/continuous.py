@@ -1,12 +1,13 @@
 """Continuous mode in the golden model: after each decision the network starts again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Sized
 
 import numpy as np
 
 from hwgen import golden
 from hwgen.beats import Beats, recordings_of
 from hwgen.errors import check_range
+from hwgen.evaluate import classify
 from hwgen.golden_events import beats_of, count_ticks, spike_keys
 from hwgen.golden_loops import Indices
 from hwgen.network import Codes, Network, Result
@@ -37,14 +38,26 @@ def decisions(
         tick += result.ticks
 
 
+def all_results(network: Network, codes: Codes) -> tuple[list[Result], Indices]:
+    """Each result of the core, and which of `codes` each belongs to."""
+    if not network.continuous:
+        return classify(network, codes).results, np.arange(len(codes))
+    classifier = golden.Classifier(network)
+    found = [[result for _, result in decisions(network, own, classifier)] for own in codes]
+    return [result for own in found for result in own], _owners(found)
+
+
 def windows(network: Network, recordings: Codes) -> tuple[Codes, Indices]:
     """An input for each result of the core, and which of `recordings` each belongs to.
 
     These are the inputs themselves unless the network is continuous.
     """
-    if not (network.binning and network.binning.continuous):
+    if not network.continuous:
         return recordings, np.arange(len(recordings))
     classifier = golden.Classifier(network)
     found = [[window for window, _ in decisions(network, own, classifier)] for own in recordings]
-    owners = np.repeat(np.arange(len(found)), [len(own) for own in found])
-    return recordings_of(window for own in found for window in own), owners
+    return recordings_of(window for own in found for window in own), _owners(found)
+
+
+def _owners(found: Sequence[Sized]) -> Indices:
+    return np.repeat(np.arange(len(found)), [len(own) for own in found])

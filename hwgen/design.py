@@ -153,7 +153,7 @@ class Design:
 
 def board_of(design: Design) -> Board:
     """Refuses a design that cannot go on a board."""
-    if design.network.binning and design.network.binning.continuous:
+    if design.network.continuous:
         raise HwgenError(
             "the link gives one result for each recording; leave --continuous out, or put the "
             "core of `hwgen rtl` in a design of your own"

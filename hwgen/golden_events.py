@@ -11,7 +11,7 @@ from numba import njit
 from hwgen.beats import HALF_RANGE_US, Beats, Events, pack_events, unpack_events
 from hwgen.binning import Binning
 from hwgen.geometry import Shape
-from hwgen.golden_loops import Indices, Spikes
+from hwgen.golden_loops import Indices
 
 # Unpacked beats take six times the memory, so a long recording is unpacked in pieces.
 _PIECE_BEATS = 2**16
@@ -69,13 +69,6 @@ def _keys(binning: Binning, shape: Shape, events: Events, tick: Indices) -> Indi
     pixels = (tick * shape.height + row) * shape.width + column
     keys: Indices = (pixels * shape.channels + polarity % shape.channels)[inside & (time_only == 0)]
     return keys
-
-
-def spike_maps(binning: Binning, shape: Shape, beats: Beats, ticks: int) -> Spikes:
-    """The input's spikes by tick, row, column and channel."""
-    maps = np.zeros((ticks, *shape), np.int8)
-    maps.flat[spike_keys(binning, shape, beats, ticks)] = 1
-    return maps
 
 
 def beats_of(binning: Binning, shape: Shape, keys: Indices) -> Beats:

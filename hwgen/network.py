@@ -121,6 +121,10 @@ class Network:
         return self.coding if isinstance(self.coding, Binning) else None
 
     @property
+    def continuous(self) -> bool:
+        return bool(self.binning and self.binning.continuous)
+
+    @property
     def generator(self) -> Coding:
         """An image network's."""
         assert isinstance(self.coding, Coding)
@@ -214,8 +218,7 @@ class Network:
 
         An event network takes one recording or a list of them, and gives the beats of each.
         """
-        from hwgen.data import fit_images
-        from hwgen.data.recordings import as_recordings
+        from hwgen.data import as_recordings, fit_images
 
         if self.binning:
             return as_recordings(images, self.binning.sensor)

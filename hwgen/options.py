@@ -11,3 +11,8 @@ DEFAULT_ARCHITECTURE = "hybrid"
 DEFAULT_BOARD = "ulx3s-85f"
 INPUT_BYTES = (1, 2, 4, 8, 16, 32)
 MAX_CLASSES = 2**16
+
+
+def flag(name: str) -> str:
+    """The option as it is typed."""
+    return f"--{name.replace('_', '-')}"

@@ -10,7 +10,7 @@ from hwgen.binning import Binning, BinningOptions, Sensor
 from hwgen.coding import Coding
 from hwgen.evaluate import classify
 from hwgen.geometry import Shape, Window
-from hwgen.golden_events import spike_maps
+from hwgen.golden_events import spike_keys
 from hwgen.layers import AveragePool
 
 
@@ -52,7 +52,7 @@ def test_draws_go_on_where_the_kept_ones_end(conv, network, monkeypatch):
 @pytest.mark.parametrize(("x", "y", "spikes"), [(4, 3, 1), (5, 3, 0), (4, 4, 0)])
 def test_a_last_pixel_ends_with_the_sensor(x, y, spikes):
     binning = Binning(Sensor(5, 4), downscale=3)
-    assert spike_maps(binning, Shape(2, 2, 1), pack_events(0, x=x, y=y), 1).sum() == spikes
+    assert len(spike_keys(binning, Shape(2, 2, 1), pack_events(0, x=x, y=y), 1)) == spikes
 
 
 def test_an_odd_margin_leaves_more_after_the_crop_than_before():

@@ -8,7 +8,7 @@ from hwgen.beats import pack_events, recordings_of, unpack_events
 from hwgen.binning import Binning, BinningOptions, Sensor
 from hwgen.evaluate import classify
 from hwgen.geometry import Shape
-from hwgen.golden_events import beats_of, spike_keys, spike_maps, ticks_of
+from hwgen.golden_events import beats_of, spike_keys, ticks_of
 
 PLAIN, SHAPE = Binning(Sensor(3, 2), tick_us=10), Shape(2, 3, 2)
 WRAP = 2**32
@@ -16,7 +16,8 @@ WRAP = 2**32
 
 def spikes(binning, shape, beats, ticks=4):
     """Each spike's tick, row, column and channel."""
-    return np.argwhere(spike_maps(binning, shape, beats, ticks)).tolist()
+    keys = np.unique(spike_keys(binning, shape, beats, ticks))
+    return np.transpose(np.unravel_index(keys, (ticks, *shape))).tolist()
 
 
 def test_the_fields_lie_where_the_docs_say():

@@ -12,7 +12,7 @@ import hwgen
 from hwgen.data import find_dataset
 from hwgen.errors import HwgenError
 from hwgen.network import Codes, Network
-from hwgen.options import DEFAULT_BOARD
+from hwgen.options import DEFAULT_BOARD, flag
 from hwgen.splits import codes_of, split_for
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def hardware_options(args: Namespace) -> list[str]:
 
 
 def given_options(args: Namespace, *names: str) -> list[str]:
-    values = {f"--{name.replace('_', '-')}": getattr(args, name, None) for name in names}
+    values = {flag(name): getattr(args, name, None) for name in names}
     values |= {name: "{},{}".format(*v) for name, v in values.items() if isinstance(v, tuple)}
     return [
         option if value is True else f"{option}={value}"
@@ -97,13 +97,13 @@ def noun(network: Network) -> str:
     """What each of the network's results is for."""
     if not network.binning:
         return "image"
-    return "decision" if network.binning.continuous else "recording"
+    return "decision" if network.continuous else "recording"
 
 
 def describe(network: Network, found: "Evaluation", source: str) -> str:
     low, high = found.accuracy_interval
     # A recording's decisions are not independent of each other.
-    loose = found.images < _MANY_IMAGES and noun(network) != "decision"
+    loose = found.images < _MANY_IMAGES and not network.continuous
     interval = f" (95 % interval: {low:.1f} to {high:.1f})" * loose
     layers = ", ".join(f"{name} {mean:,.1f}" for name, mean in found.spikes_by_layer.items())
     return (

@@ -1,21 +1,20 @@
 """The commands that bring a user's own model in, and take a network out."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from hwgen.commands.common import Report, network_of
 from hwgen.files import check_writable
-from hwgen.options import DEFAULT_CODING, EVENTS
 
 
 def convert(args: Namespace) -> Report:
-    from hwgen.conversion.formats import OPTION_NAMES, are_recordings, convert_any, is_nir
+    from hwgen.conversion.formats import OPTION_NAMES, convert_any
     from hwgen.conversion.summary import summarise
 
     given = {name: getattr(args, name, None) for name in OPTION_NAMES}
     check_writable(args.output, args.model, args.data)
-    events = is_nir(args.model) or are_recordings(args.data)
-    coding = EVENTS if events else args.coding or DEFAULT_CODING
-    network = convert_any(args.model, args.data, args.output.stem.removesuffix(f"-{coding}"), given)
+    network = convert_any(args.model, args.data, args.output.stem, given)
+    network = replace(network, name=network.name.removesuffix(f"-{network.coding.name}"))
     network.save(args.output)
     record = network.provenance["conversion"]
     return Report(

@@ -56,8 +56,7 @@ def evaluate(args: Namespace) -> Report:
 
 
 def run(args: Namespace) -> Report:
-    from hwgen.continuous import windows
-    from hwgen.evaluate import classify
+    from hwgen.continuous import all_results
 
     network, design = _subject(args)
     if network.binning:
@@ -65,8 +64,8 @@ def run(args: Namespace) -> Report:
     else:
         codes = network.encode(np.stack([read_picture(f, network.input_shape) for f in args.files]))
     if not design:
-        codes, owners = windows(network, codes)
-        found = [result._asdict() for result in classify(network, codes).results]
+        results, owners = all_results(network, codes)
+        found = [result._asdict() for result in results]
         return _results(args.files, network, found, owners.tolist())
     run, timing = _on_board(design, network, args.port, codes)
     timed = zip(run.results, run.cycles, strict=True)

@@ -66,11 +66,6 @@ class Candidate:
         return self.network.activity
 
     @property
-    def coding(self) -> Coding:
-        assert isinstance(self.network.coding, Coding)
-        return self.network.coding
-
-    @property
     def cost(self) -> float:
         return search.cost_of(self.activity)
 

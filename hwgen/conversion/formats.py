@@ -6,13 +6,13 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hwgen.conversion.options import FrameOptions, Options, flag
+from hwgen.conversion.options import FrameOptions, Options
 from hwgen.data import holds_recordings
 from hwgen.data.event_files import BYTES_PER_EVENT
 from hwgen.errors import HwgenError
 from hwgen.network import Network
 from hwgen.nirgraph.options import NirOptions
-from hwgen.options import EVENTS
+from hwgen.options import EVENTS, flag
 
 _ONNX_OPTIONS, _FRAME_OPTIONS, _NIR_OPTIONS = (
     {f.name for f in fields(kind)} for kind in (Options, FrameOptions, NirOptions)

@@ -9,11 +9,12 @@ import numpy as np
 
 from hwgen.conversion import search
 from hwgen.conversion.framing import ASK, settle_frames
-from hwgen.conversion.options import FrameOptions, flag
+from hwgen.conversion.options import FrameOptions
 from hwgen.conversion.pacing import PERCENTILE, following, waiting
 from hwgen.conversion.quantise import MOST_BITS, centred
 from hwgen.conversion.recordings import (
     DELTAS,
+    DOUBTFUL_PERCENT,
     SHARED_NOTE,
     class_names,
     labelled_sample,
@@ -30,6 +31,7 @@ from hwgen.importing import Imported, import_model
 from hwgen.layers import Layer
 from hwgen.network import Network
 from hwgen.nirgraph import POLARITIES
+from hwgen.options import flag
 from hwgen.progress import step
 
 _RECORDINGS, _SCORED_RECORDINGS, _MEASURED_RECORDINGS = 1500, 300, 100
@@ -38,7 +40,6 @@ _FEW_RECORDINGS = 600
 _MOST_FRAMES = 256
 _SPIKES, _PACES = (16, 48), (2, 4, 8)
 _SHARE = 0.45
-_DOUBTFUL_PERCENT = 80
 
 
 def convert_frames(model: object, data: Any, name: str, options: FrameOptions) -> Network:
@@ -98,7 +99,7 @@ def convert_frames(model: object, data: Any, name: str, options: FrameOptions) -
     notes = [] if apart else [SHARED_NOTE]
     if waits:
         notes.append(f"the neurons wait for the frame's end, so keep --max-ticks at {end}")
-    if float_accuracy < _DOUBTFUL_PERCENT:
+    if float_accuracy < DOUBTFUL_PERCENT:
         notes.append(f"if the float model should do better, {ASK}")
     settings = {
         "frame_us": framing.frame_us,

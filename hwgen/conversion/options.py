@@ -12,11 +12,6 @@ from hwgen.nirgraph import POLARITIES
 from hwgen.options import DEFAULT_CODING, DEFAULT_MAX_DROP, EVENTS
 
 
-def flag(name: str) -> str:
-    """The option as it is typed."""
-    return f"--{name.replace('_', '-')}"
-
-
 @dataclass(frozen=True)
 class Options:
     input_shape: tuple[int, int, int] | None = None

@@ -10,7 +10,7 @@ from typing import Any
 
 from hwgen.conversion.blame import accuracy_by_layer
 from hwgen.conversion.candidates import Candidate, Converter
-from hwgen.conversion.options import Options, flag
+from hwgen.conversion.options import Options
 from hwgen.conversion.pairing import pair
 from hwgen.conversion.parts import SAMPLE_IMAGES, TUNING_IMAGES, Part, divide
 from hwgen.conversion.quantise import centred
@@ -20,6 +20,7 @@ from hwgen.data import Data, load_sample, own_shape
 from hwgen.errors import HwgenError
 from hwgen.importing import Imported, import_model
 from hwgen.network import Network
+from hwgen.options import flag
 
 # The shares of `max_drop` that the search may spend: at first, and if that loses too much.
 _SHARE, _CAREFUL_SHARE = 0.45, 0.15
@@ -66,7 +67,7 @@ def convert_model(model: object, data: Data, name: str, options: Options) -> Net
         verdict = "before tuning it got" if best is tuned else "tuning was dropped: it got"
         notes.append(f"{verdict} {other.accuracy:.2f} % in {other.activity.ticks:.2f} ticks")
 
-    rounded = quantised_logits(plain.quantised, plain.coding, check.images)
+    rounded = quantised_logits(plain.quantised, plain.network.generator, check.images)
     stages = float_accuracy, check.accuracy(rounded), best.accuracy
     if not holds(best):
         raise HwgenError(_refusal(converter, plain, stages))
@@ -108,8 +109,8 @@ def _record(best: Candidate, stages: Sequence[float]) -> dict[str, Any]:
         "spikes": sum(best.activity.spikes),
         "tuned": best.tuned,
         "weight_bits": dict(best.bits),
-        "rate_bits": best.coding.rate_bits,
-        "phase_bits": best.coding.phase_bits,
+        "rate_bits": network.generator.rate_bits,
+        "phase_bits": network.generator.phase_bits,
         "percentile": best.headroom.percentile,
         "select": network.select,
         "delta": network.delta,

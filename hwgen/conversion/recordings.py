@@ -18,6 +18,8 @@ from hwgen.network import MAX_TICKS
 
 Names = Sequence[str] | None
 DELTAS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+# A score below this gets a note, since a wrong setting is the likely cause.
+DOUBTFUL_PERCENT = 80
 SHARED_NOTE = "the same recordings chose and checked the settings; score others with eval"
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hwgen.conversion.risk import log_softmax, unit_values
 from hwgen.errors import HwgenError
 from hwgen.graph import FloatGraph, FloatLayer, Floats, with_input
+from hwgen.options import flag
 from hwgen.schema import parse
 
 Values = float | Sequence[float]
@@ -67,7 +68,7 @@ class Scaling:
     def options(self) -> str:
         plain = Scaling("")
         given = [
-            f"--{name.replace('_', '-')} {' '.join(f'{value:g}' for value in getattr(self, name))}"
+            f"{flag(name)} {' '.join(f'{value:g}' for value in getattr(self, name))}"
             for name in ("input_range", "mean", "std")
             if getattr(self, name) != getattr(plain, name)
         ]
@@ -123,7 +124,7 @@ def _numbers(name: str, given: Values) -> tuple[float, ...]:
     try:
         return tuple(np.asarray_chkfinite(given, float).ravel().tolist())
     except (TypeError, ValueError):
-        raise HwgenError(f"--{name.replace('_', '-')} is {given}; give finite numbers") from None
+        raise HwgenError(f"{flag(name)} is {given}; give finite numbers") from None
 
 
 def usual_scalings(images: NDArray[np.uint8]) -> list[Scaling]:

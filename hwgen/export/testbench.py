@@ -5,9 +5,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from hwgen.continuous import windows
+from hwgen.continuous import all_results
 from hwgen.design import Design
-from hwgen.evaluate import classify
 from hwgen.ports import Stream, pack_result, stream_of
 from hwgen.verify.stimulus import patterns
 
@@ -20,8 +19,7 @@ _QUIET_CYCLES = 32
 def testbench_files(design: Design) -> dict[str, str]:
     codes = patterns(design.network, _IMAGES)
     sent = stream_of(codes, design.input_bytes)
-    inputs, owners = windows(design.network, codes)
-    results = classify(design.network, inputs).results
+    results, owners = all_results(design.network, codes)
     highest_first = np.flip(sent.beats, axis=1)
     loads = "".join(f"{last}{byte:02x}\n" for byte, last in design.boot_beats.tolist())
     return ({LOADS: loads} if design.loadable else {}) | {

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hwgen.conversion.options import flag
-from hwgen.conversion.recordings import SHARED_NOTE, class_names, labelled_sample
+from hwgen.conversion.recordings import DOUBTFUL_PERCENT, SHARED_NOTE, class_names, labelled_sample
 from hwgen.data import Split
 from hwgen.errors import HwgenError, concerning
 from hwgen.evaluate import evaluate
@@ -26,13 +25,13 @@ from hwgen.nirgraph.record import recorded_in
 from hwgen.nirgraph.reference import float_answers
 from hwgen.nirgraph.rules import Rules, candidates, open_rules, under
 from hwgen.nirgraph.settling import Builder, Choice, Search
+from hwgen.options import flag
 from hwgen.progress import step
 
 _SETTINGS = "reset", "floor", "polarity", "tick_us", "delta", "max_ticks"
 _SEARCH_RECORDINGS = 1000
 # If at least this many are left over, they check the result in place of those that chose it.
 _LEAST_CHECKED = 200
-_DOUBTFUL_PERCENT = 80
 _CLEAR_ERRORS = 3
 
 
@@ -123,7 +122,7 @@ def _checked(
     notes = []
     if not apart:
         notes.append(SHARED_NOTE)
-    if found.accuracy < _DOUBTFUL_PERCENT:
+    if found.accuracy < DOUBTFUL_PERCENT:
         notes.append(f"if the graph should do better, {remedy}")
     with step("running the float graph"):
         answers = float_answers(under(choice.rules, builder.graph), network, recordings)

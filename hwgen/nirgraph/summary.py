@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hwgen.conversion.options import flag
+from hwgen.options import flag
 
 _SOURCES = {"given": "given", "file": "from the file", "chosen": "chosen"}
 

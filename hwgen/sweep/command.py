@@ -8,6 +8,7 @@ from typing import Any
 from hwgen.design import Design
 from hwgen.errors import HwgenError, check_choice
 from hwgen.files import check_writable, replacing
+from hwgen.options import flag
 from hwgen.sweep.choice import adopt, cheapest, check_loss, frontier
 from hwgen.sweep.grid import sweep
 from hwgen.sweep.plot import draw
@@ -56,7 +57,7 @@ def run_sweep(
         "plot": str(plot),
         "network": args.save and str(args.save),
     }
-    options = (f"--{name.replace('_', '-')} {value}" for name, value in chosen.settings.items())
+    options = (f"{flag(name)} {value}" for name, value in chosen.settings.items())
     coarse = f"one {item} is {100 / images:.2g} points, so the choice is partly luck\n"
     text = (
         f"{images:,} validation {item}s from {data}: {validation.description}\n"

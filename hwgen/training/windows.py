@@ -20,7 +20,7 @@ from hwgen.data import find_dataset, load_recordings, load_split, own_sensor
 from hwgen.data.holdout import training_hash
 from hwgen.errors import HwgenError
 from hwgen.geometry import Shape
-from hwgen.golden_events import spike_keys, ticks_of
+from hwgen.golden_events import count_ticks, spike_keys
 from hwgen.preprocess import encode
 from hwgen.raster import ceil_div
 from hwgen.recipe import Recipe
@@ -47,7 +47,7 @@ class Spikes:
         self._step_sizes: list[float] = []
         for beats in part.codes:
             keys = np.unique(spike_keys(binning, shape, beats, MOST_TICKS))
-            ticks = int(ticks_of(binning, beats)[-1]) + 1
+            ticks = count_ticks(binning, beats)
             self._inputs.append((keys % shape.size).astype(np.min_scalar_type(shape.size)))
             self._step_sizes.append(len(keys) * min(span / ticks, 1 / steps))
 

@@ -37,7 +37,7 @@ class Bench:
 
     def flash(self, board, boots_from_flash=False, **options):
         board = find_board(board) if isinstance(board, str) else board
-        network = SimpleNamespace(binning=None)
+        network = SimpleNamespace(continuous=False)
         design = SimpleNamespace(board=board, boots_from_flash=boots_from_flash, network=network)
         return flash(design, self.folder, **options)
 
